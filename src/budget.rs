@@ -1,0 +1,42 @@
+//! Bytes counted against a limit that many requests share.
+
+use std::{cell::Cell, rc::Rc};
+
+#[derive(Clone, Default)]
+pub struct Budget(Rc<Cell<u64>>);
+
+impl Budget {
+    pub fn lease(&self) -> Lease {
+        Lease { budget: self.clone(), bytes: 0 }
+    }
+
+    pub fn used(&self) -> u64 {
+        self.0.get()
+    }
+}
+
+/// One request's share, given back when dropped.
+pub struct Lease {
+    budget: Budget,
+    bytes: u64,
+}
+
+impl Lease {
+    /// False, with nothing changed, if growing would take the budget past `limit`.
+    pub fn resize(&mut self, bytes: usize, limit: u64) -> bool {
+        let bytes = bytes as u64;
+        let used = self.budget.used() - self.bytes + bytes;
+        if bytes > self.bytes && used > limit {
+            return false;
+        }
+        self.budget.0.set(used);
+        self.bytes = bytes;
+        true
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.resize(0, 0);
+    }
+}

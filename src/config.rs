@@ -1,0 +1,233 @@
+//! The filter's settings. `docs/configuration.md` describes each.
+
+use crate::{
+    failure::Result,
+    json::{self, Document, Node},
+    models::{Effort, Model, Models, Thinking},
+};
+use std::{collections::BTreeMap, time::Duration};
+
+/// Stands for the allowed tools in the instruction and the correction.
+pub const TOOLS_PLACEHOLDER: &str = "{tools}";
+
+const INSTRUCTION: &str = "In this turn you must call {tools}. Begin your reply with the tool call and write no other \
+    text. Make the call even if it seems unnecessary.";
+const CORRECTION: &str = "That reply was not accepted, because this turn requires a call to {tools}. Make that call \
+    now, and write no other text.";
+
+pub struct Config {
+    /// Empty means all.
+    hosts: Vec<String>,
+    pub(crate) forcing: Forcing,
+    pub(crate) reask: Reask,
+    /// By name in lower case.
+    pub(crate) aliases: BTreeMap<String, String>,
+    pub(crate) models: Models,
+    pub(crate) default_max_tokens: Option<u64>,
+    pub(crate) prompt_caching: bool,
+    pub(crate) max_request_bytes: u64,
+    pub(crate) max_buffered_bytes: u64,
+}
+
+pub(crate) struct Forcing {
+    pub always_rewrite: bool,
+    pub attempts: u64,
+    pub instruction: String,
+    pub correction: String,
+}
+
+pub(crate) struct Reask {
+    pub cluster: Option<String>,
+    pub authority: Option<String>,
+    /// For all of a request's re-asks together.
+    pub timeout: Duration,
+    pub memory_bytes: u64,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            hosts: Vec::new(),
+            forcing: Forcing {
+                always_rewrite: true,
+                attempts: 3,
+                instruction: INSTRUCTION.into(),
+                correction: CORRECTION.into(),
+            },
+            reask: Reask { cluster: None, authority: None, timeout: Duration::from_secs(280), memory_bytes: 256 << 20 },
+            aliases: BTreeMap::new(),
+            models: Models::default(),
+            default_max_tokens: None,
+            prompt_caching: true,
+            max_request_bytes: 128 << 20,
+            max_buffered_bytes: 1 << 30,
+        }
+    }
+}
+
+impl Config {
+    /// The error is a line for the log, which names the setting.
+    pub fn parse(settings: &[u8]) -> std::result::Result<Self, String> {
+        let mut config = Self::default();
+        config.read(settings).map_err(|failure| failure.message.replace("The body", "The configuration"))?;
+        Ok(config)
+    }
+
+    pub(crate) fn serves(&self, authority: &str) -> bool {
+        if self.hosts.is_empty() {
+            return true;
+        }
+        let authority = authority.to_ascii_lowercase();
+        let port = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+        let name = port.map_or(&*authority, |(name, _)| name).trim_end_matches('.');
+        self.hosts.iter().any(|host| match host.strip_prefix('*') {
+            Some(suffix) => name.ends_with(suffix),
+            None => host == name || *host == authority,
+        })
+    }
+
+    pub(crate) fn alias(&self, model: &str) -> Option<&str> {
+        if self.aliases.is_empty() { None } else { self.aliases.get(&model.to_lowercase()).map(String::as_str) }
+    }
+
+    fn read(&mut self, settings: &[u8]) -> Result<()> {
+        let text = json::utf8(settings)?;
+        if matches!(text.trim(), "" | "null") {
+            return Ok(());
+        }
+        let document = Document::parse(text)?;
+        section(self, document.root(), SETTINGS)
+    }
+}
+
+/// A key, and how its value is taken in.
+type Setting<T> = (&'static str, fn(&mut T, Node) -> Result<()>);
+
+const SETTINGS: &[Setting<Config>] = &[
+    ("hosts", |config, value| hosts(value).map(|hosts| config.hosts = hosts)),
+    ("forcing", |config, value| section(&mut config.forcing, value, FORCING)),
+    ("reask", |config, value| section(&mut config.reask, value, REASK)),
+    ("aliases", aliases),
+    ("models", models),
+    ("default_max_tokens", |config, value| tokens(value).map(|tokens| config.default_max_tokens = Some(tokens))),
+    ("prompt_caching", |config, value| value.flag().map(|on| config.prompt_caching = on)),
+    ("max_request_bytes", |config, value| whole(value, 1, 256 << 20).map(|bytes| config.max_request_bytes = bytes)),
+    ("max_buffered_bytes", |config, value| whole(value, 1, 1 << 40).map(|bytes| config.max_buffered_bytes = bytes)),
+];
+
+const FORCING: &[Setting<Forcing>] = &[
+    ("rewrite", |forcing, value| {
+        value.choice(&[("always", true), ("when_unsupported", false)]).map(|always| forcing.always_rewrite = always)
+    }),
+    ("attempts", |forcing, value| whole(value, 1, 3).map(|attempts| forcing.attempts = attempts)),
+    ("instruction", |forcing, value| wording(value).map(|text| forcing.instruction = text)),
+    ("correction", |forcing, value| wording(value).map(|text| forcing.correction = text)),
+];
+
+const REASK: &[Setting<Reask>] = &[
+    ("cluster", |reask, value| name(value).map(|name| reask.cluster = Some(name))),
+    ("authority", |reask, value| host(value).map(|host| reask.authority = Some(host))),
+    // No ping flows during a re-ask, and clients give up after 300 s of silence.
+    ("timeout_seconds", |reask, value| whole(value, 1, 299).map(|time| reask.timeout = Duration::from_secs(time))),
+    ("memory_bytes", |reask, value| whole(value, 0, 1 << 30).map(|bytes| reask.memory_bytes = bytes)),
+];
+
+const MODEL: &[Setting<Model>] = &[
+    ("like", |_, _| Ok(())),
+    ("forces_natively", |row, value| value.flag().map(|yes| row.forces_natively = yes)),
+    ("binds_thinking", |row, value| value.flag().map(|yes| row.binds_thinking = yes)),
+    ("system_messages", |row, value| value.flag().map(|yes| row.system_messages = yes)),
+    ("thinking", |row, value| value.choice(&Thinking::NAMES).map(|thinking| row.thinking = thinking)),
+    ("efforts", |row, value| {
+        let efforts = value.one_or_many().map(|effort| effort.choice(&Effort::NAMES));
+        efforts.collect::<Result<Vec<_>>>().map(|efforts| row.efforts = efforts.into())
+    }),
+    ("sampling", |row, value| value.flag().map(|yes| row.sampling = yes)),
+    ("structured_outputs", |row, value| value.flag().map(|yes| row.structured_outputs = yes)),
+    ("prompt_caching", |row, value| value.flag().map(|yes| row.prompt_caching = yes)),
+    ("max_output_tokens", |row, value| tokens(value).map(|tokens| row.max_output_tokens = tokens)),
+    ("default_max_tokens", |row, value| tokens(value).map(|tokens| row.default_max_tokens = tokens)),
+];
+
+fn section<T>(target: &mut T, section: Node, settings: &[Setting<T>]) -> Result<()> {
+    for member in section.object()?.children() {
+        let key = member.key();
+        let Some((_, read)) = settings.iter().find(|(name, _)| name.eq_ignore_ascii_case(&key)) else {
+            let valid: Vec<_> = settings.iter().map(|(name, _)| *name).collect();
+            return Err(member.invalid(format_args!("no such setting. Valid ones: {}.", valid.join(", "))));
+        };
+        if section.children().filter(|other| other.key().eq_ignore_ascii_case(&key)).count() > 1 {
+            return Err(member.invalid("this is set twice."));
+        }
+        if !member.is_null() {
+            read(target, member)?;
+        }
+    }
+    Ok(())
+}
+
+fn hosts(value: Node) -> Result<Vec<String>> {
+    let hosts = value.one_or_many().map(host).collect::<Result<Vec<_>>>()?;
+    if hosts.is_empty() { Err(value.invalid("list a host, or leave the setting out to serve all.")) } else { Ok(hosts) }
+}
+
+fn host(value: Node) -> Result<String> {
+    let host = name(value)?.to_ascii_lowercase();
+    let is_plain = host.trim_start_matches('*').bytes().all(|b| b.is_ascii_alphanumeric() || b"-._:[]".contains(&b));
+    if is_plain {
+        Ok(host.trim_end_matches('.').into())
+    } else {
+        Err(value.expected("a host name, with no scheme or path"))
+    }
+}
+
+fn aliases(config: &mut Config, value: Node) -> Result<()> {
+    for alias in value.members()? {
+        if config.aliases.insert(alias.key().trim().to_lowercase(), name(alias)?).is_some() {
+            return Err(alias.invalid("this is set twice."));
+        }
+    }
+    Ok(())
+}
+
+fn models(config: &mut Config, value: Node) -> Result<()> {
+    // Envoy does not keep the order of keys, so a row builds on the built-in ones alone.
+    let built_in = Models::default();
+    for entry in value.members()? {
+        let like = entry.children().find(|member| member.key().eq_ignore_ascii_case("like") && !member.is_null());
+        let mut row = built_in.find(&like.map_or_else(|| Ok(entry.key().into()), name)?).clone();
+        if let Some(like) = like.filter(|_| row.name.ends_with("other")) {
+            return Err(like.expected("a built-in model, such as claude-sonnet-5-5"));
+        }
+        section(&mut row, entry, MODEL)?;
+        config.models.insert(&entry.key(), row);
+    }
+    Ok(())
+}
+
+fn wording(value: Node) -> Result<String> {
+    let text = value.string()?;
+    if text.contains(TOOLS_PLACEHOLDER) {
+        Ok(text.trim().into())
+    } else {
+        Err(value.expected(format_args!("text that holds {TOOLS_PLACEHOLDER}, where the tools are named")))
+    }
+}
+
+fn name(value: Node) -> Result<String> {
+    let name = value.string()?.trim().to_owned();
+    if name.is_empty() { Err(value.expected("a name")) } else { Ok(name) }
+}
+
+fn tokens(value: Node) -> Result<u64> {
+    whole(value, 1, 1 << 30)
+}
+
+/// Envoy hands over a YAML number as a float or, if it is large, as a string.
+fn whole(value: Node, least: u64, most: u64) -> Result<u64> {
+    let number = value.raw().trim_matches('"').parse::<f64>().ok();
+    let number = number.filter(|number| number.fract() == 0.0 && (least as f64..=most as f64).contains(number));
+    number
+        .map(|number| number as u64)
+        .ok_or_else(|| value.expected(format_args!("a whole number from {least} to {most}")))
+}

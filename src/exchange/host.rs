@@ -1,0 +1,68 @@
+//! What an exchange may ask of the proxy, and what it tells the proxy to do.
+
+use std::{rc::Rc, time::Duration};
+
+/// Questions only. Headers and body are those of the event being handled.
+pub trait Host {
+    fn headers(&self) -> Vec<(String, Vec<u8>)>;
+    fn body(&self) -> Vec<u8>;
+    /// Since 1970.
+    fn now(&self) -> Duration;
+    /// The cluster that the request was routed to.
+    fn cluster(&self) -> Option<String>;
+    /// Envoy's `response.code_details`: who made the reply, and why it ended.
+    fn reply_details(&self) -> Option<String>;
+}
+
+/// The answer to an event.
+#[derive(Debug, Default)]
+pub struct Step {
+    pub actions: Vec<Action>,
+    /// Keep the data back. The next event's body then includes it.
+    pub hold: bool,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    SetHeader(&'static str, String),
+    RemoveHeader(&'static str),
+    /// Replace the `size` bytes of the body that the proxy has in hand.
+    ReplaceBody {
+        size: usize,
+        body: Rc<String>,
+    },
+    /// Answer the client with JSON, in place of the upstream.
+    Reply {
+        status: u16,
+        headers: Vec<(&'static str, String)>,
+        body: String,
+    },
+    /// Its reply, or its failure to start, goes to `callout_reply`.
+    Call(Callout),
+    /// Let the held reply go on.
+    Resume,
+    /// Break off the reply.
+    Reset,
+}
+
+#[derive(Debug)]
+pub struct Callout {
+    pub cluster: String,
+    pub headers: Vec<(String, String)>,
+    pub body: String,
+    pub timeout: Duration,
+}
+
+impl Step {
+    pub(super) fn go(actions: Vec<Action>) -> Self {
+        Self { actions, hold: false }
+    }
+
+    pub(super) fn hold(actions: Vec<Action>) -> Self {
+        Self { actions, hold: true }
+    }
+
+    pub(super) fn replace(size: usize, body: impl Into<Rc<String>>) -> Self {
+        Self::go(vec![Action::ReplaceBody { size, body: body.into() }])
+    }
+}

@@ -1,0 +1,53 @@
+//! What went wrong, in the upstream's terms. Each dialect words it for its client.
+
+use std::{borrow::Cow, fmt::Display};
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Debug)]
+pub struct Failure {
+    pub status: u16,
+    /// An Anthropic error type.
+    pub kind: Cow<'static, str>,
+    pub message: String,
+    /// The request field at fault.
+    pub param: Option<String>,
+    pub code: Option<String>,
+}
+
+impl Failure {
+    pub fn new(status: u16, message: impl Into<String>) -> Self {
+        let kind = match status {
+            401 => "authentication_error",
+            402 => "billing_error",
+            403 => "permission_error",
+            404 => "not_found_error",
+            409 => "conflict_error",
+            413 => "request_too_large",
+            429 => "rate_limit_error",
+            408 | 504 => "timeout_error",
+            503 | 529 => "overloaded_error",
+            400..500 => "invalid_request_error",
+            _ => "api_error",
+        };
+        Self { status, kind: kind.into(), message: message.into(), param: None, code: None }
+    }
+
+    pub fn invalid(param: impl Into<String>, problem: impl Display) -> Self {
+        let param = param.into();
+        Self { param: Some(param.clone()), ..Self::new(400, format!("{param}: {problem}")) }
+    }
+
+    pub fn bad_reply(problem: impl Display) -> Self {
+        Self::new(502, format!("The upstream's reply cannot be used: {problem}"))
+    }
+
+    pub fn out_of_memory() -> Self {
+        Self::new(503, "toolgate is holding too many large requests or replies. Try again shortly.")
+    }
+}
+
+/// Enough of a client's or upstream's text to recognise it in a message.
+pub fn excerpt(text: &str) -> &str {
+    text.char_indices().nth(200).and_then(|(end, _)| text.get(..end)).unwrap_or(text)
+}

@@ -1,0 +1,96 @@
+//! The ladder's third step: an output format that only a call's arguments can fill.
+
+use super::Demand;
+use crate::{
+    json::{self, Document, Node, Raw, json},
+    schema::{self, Complexity},
+};
+
+const AS_STRING: &str = r#"{"type":"string","description":"The arguments: a JSON object, written as a string."}"#;
+
+pub struct Constraint {
+    schema: String,
+    candidates: Vec<Candidate>,
+}
+
+struct Candidate {
+    name: String,
+    /// The schema that the arguments are checked against.
+    arguments: String,
+    /// No format can describe the arguments, so they travel as a JSON string.
+    is_quoted: bool,
+}
+
+impl Constraint {
+    /// `None` if no allowed tool has a schema.
+    pub fn new(request: Node, demand: &Demand) -> Option<Self> {
+        let tools = request.list("tools").ok()?;
+        // The upstream's limits count the request's strict tools too, and the choice among tools is one union.
+        let strict = tools.clone().filter(|tool| tool.get("strict").is_some_and(|strict| strict.raw() == "true"));
+        let strict = strict.filter_map(|tool| schema::reduce(tool.get("input_schema")?));
+        let mut used = strict.fold(Complexity::ONE_UNION, |sum, tool| sum.plus(tool.complexity));
+        let candidate = |tool: Node| {
+            let name = tool.text_at("name")?.decode().into_owned();
+            let callers = tool.get("allowed_callers");
+            let is_direct =
+                callers.is_none_or(|callers| callers.children().any(|caller| caller.raw() == r#""direct""#));
+            let declared = tool.get("input_schema").filter(|_| is_direct && demand.allows(&name))?;
+            let reduced = schema::reduce(declared)
+                .filter(|reduced| reduced.complexity.is_nil() || used.plus(reduced.complexity).is_within_limits());
+            used = used.plus(reduced.as_ref().map(|reduced| reduced.complexity).unwrap_or_default());
+            let is_quoted = reduced.is_none();
+            Some(Candidate { name, arguments: reduced.map_or_else(|| declared.raw().into(), |it| it.json), is_quoted })
+        };
+        let candidates: Vec<_> = tools.filter_map(candidate).collect();
+        let schema = match candidates.as_slice() {
+            [] => return None,
+            [only] if !only.is_quoted => only.arguments.clone(),
+            [only] => only.branch(),
+            several => {
+                let branches: Vec<_> = several.iter().map(|candidate| Raw(candidate.branch())).collect();
+                json!(r#"{"type":"object","properties":{"call":{"anyOf":"# {branches}
+                    r#"}},"required":["call"],"additionalProperties":false}"#)
+            }
+        };
+        Some(Self { schema, candidates })
+    }
+
+    pub fn schema(&self) -> &str {
+        &self.schema
+    }
+
+    pub fn prompt(&self) -> String {
+        match self.candidates.as_slice() {
+            [only] if !only.is_quoted => {
+                format!("This turn requires a call to the tool `{}`. Write its arguments as a JSON object.", only.name)
+            }
+            _ => "This turn requires a tool call. Write the tool's name and its arguments in the JSON format given."
+                .into(),
+        }
+    }
+
+    /// The tool and the arguments that an answer holds. Some upstreams ignore the format, so nothing is taken on trust.
+    pub fn call(&self, answer: &str) -> Option<(String, String)> {
+        let answer = Document::parse(json::unfenced(answer)?).ok()?;
+        let (candidate, arguments) = match self.candidates.as_slice() {
+            [only] if !only.is_quoted => (only, answer.root()),
+            candidates => {
+                let call = if candidates.len() > 1 { answer.root().get("call")? } else { answer.root() };
+                let name = call.text_at("tool")?.decode();
+                (candidates.iter().find(|candidate| candidate.name == name)?, call.get("arguments")?)
+            }
+        };
+        let arguments = if candidate.is_quoted { arguments.string().ok()? } else { arguments.raw().into() };
+        let (arguments, schema) = (Document::parse(&arguments).ok()?, Document::parse(&candidate.arguments).ok()?);
+        let is_valid = arguments.root().is_object() && schema::fits(arguments.root(), schema.root());
+        is_valid.then(|| (candidate.name.clone(), arguments.root().raw().into()))
+    }
+}
+
+impl Candidate {
+    fn branch(&self) -> String {
+        json!(r#"{"type":"object","properties":{"tool":{"type":"string","enum":["# {self.name} r#"]},"arguments":"#
+            {Raw(if self.is_quoted { AS_STRING } else { &self.arguments })}
+            r#"},"required":["tool","arguments"],"additionalProperties":false}"#)
+    }
+}

@@ -1,0 +1,52 @@
+//! Puts the instruction where it voids no replayed thinking and wastes no cache mark.
+
+use crate::{
+    json::Node,
+    messages::{Block, BlockKind, Content, Request, Role, Turn},
+    models::Model,
+};
+use std::collections::BTreeSet;
+
+pub fn place(request: &mut Request, instruction: String, model: &Model) {
+    let instruction = Block::text(instruction);
+    let last_user_turn = request.turns.iter().rposition(|turn| turn.role == Role::User);
+    match last_user_turn {
+        Some(last) if (model.system_messages || model.binds_thinking) && request.holds_thinking() => {
+            if model.system_messages {
+                move_cache_mark(request);
+                // After the client's own system messages, but ahead of a prefill.
+                let notes = request.turns.iter().skip(last + 1).take_while(|turn| turn.role == Role::System).count();
+                request.turns.insert(last + 1 + notes, Turn::new(Role::System, vec![instruction]));
+            } else if !awaits_server_result(request) {
+                move_cache_mark(request);
+                if let Some(turn) = request.turns.get_mut(last) {
+                    turn.content.edit(|blocks| blocks.push(instruction));
+                }
+            }
+        }
+        _ => request.system.get_or_insert(Content::Blocks(Vec::new())).edit(|blocks| blocks.push(instruction)),
+    }
+}
+
+/// A top-level mark would land on what is appended, and write an entry that no later turn matches.
+pub fn move_cache_mark(request: &mut Request) {
+    if let Some(cache) = request.cache.take() {
+        let turns = request.turns.iter_mut().rev().filter(|turn| !turn.is_temporary());
+        turns.map(|turn| &mut turn.content).chain(&mut request.system).any(|content| content.mark_end(cache));
+    }
+}
+
+pub fn resumes_server_tool(request: &Request) -> bool {
+    let spoken = request.turns.iter().rev().skip_while(|turn| turn.role == Role::System);
+    let paused = spoken.take_while(|turn| turn.role == Role::Assistant);
+    paused.flat_map(Turn::sent_blocks).any(|block| BlockKind::of(block) == BlockKind::ServerCall)
+}
+
+/// While a server tool's call is open, the user turn after it may hold only results.
+fn awaits_server_result(request: &Request) -> bool {
+    let latest = request.turns.iter().rev().skip_while(|turn| turn.role != Role::Assistant);
+    let blocks = latest.take_while(|turn| turn.role == Role::Assistant).flat_map(Turn::sent_blocks);
+    let (calls, others): (Vec<Node>, _) = blocks.partition(|block| BlockKind::of(*block) == BlockKind::ServerCall);
+    let answered: BTreeSet<_> = others.iter().filter_map(|block| block.text_at("tool_use_id")).collect();
+    calls.iter().filter_map(|call| call.text_at("id")).any(|id| !answered.contains(&id))
+}

@@ -1,0 +1,224 @@
+//! Instruct, correct, constrain; and else the model's own words.
+
+use super::{
+    Terms,
+    constraint::Constraint,
+    gate::{Gate, reread},
+    reask,
+};
+use crate::{
+    budget::Lease,
+    config::Forcing,
+    json::{self, Document, Raw, json},
+    messages::{Ending, Event, Reader, Stop, Usage, Writer},
+    schema,
+};
+use std::rc::Rc;
+
+/// How a demand came to be met.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Met {
+    /// The model forces natively, and was left to.
+    Native,
+    Instruct,
+    Correct,
+    Constrain,
+    Unmet,
+    /// An error came, or the client left, before there was a reply to judge.
+    Interrupted,
+}
+
+/// Stands between the upstream's reply and the client.
+///
+/// Feed it the first attempt through [`event`](Self::event). If it then [`has_failed`](Self::has_failed), send each
+/// [`next_request`](Self::next_request) and hand back its [`answer`](Self::answer), or [`give_up`](Self::give_up),
+/// until it no longer has.
+pub struct Ladder {
+    terms: Terms,
+    /// The first request, for as long as it may be needed again.
+    kept: Option<(Rc<String>, Lease)>,
+    gate: Gate,
+    /// The ending of a first attempt that is being held back.
+    failed: Option<Ending>,
+    attempt: u64,
+    constraint: Option<Constraint>,
+    lowers_effort: bool,
+    /// What the re-asks cost.
+    spent: Usage,
+    met: Met,
+}
+
+impl Ladder {
+    pub fn new(terms: Terms) -> Self {
+        Self {
+            gate: Gate::new(terms.is_resumed || !terms.demand.required),
+            terms,
+            kept: None,
+            failed: None,
+            attempt: 1,
+            constraint: None,
+            lowers_effort: false,
+            spent: Usage::default(),
+            met: Met::Interrupted,
+        }
+    }
+
+    pub fn may_reask(&self, settings: &Forcing) -> bool {
+        settings.attempts > 1 && !self.terms.is_resumed
+    }
+
+    pub fn keep(&mut self, request: Rc<String>, lease: Lease) {
+        self.kept = Some((request, lease));
+    }
+
+    pub fn kept_bytes(&self) -> usize {
+        self.kept.as_ref().map_or(0, |(request, _)| request.len())
+    }
+
+    pub fn event(&mut self, event: Event, client: &mut dyn Writer) {
+        match event {
+            Event::Open(block) => self.gate.open(block, &self.terms, client),
+            Event::Delta(delta) => self.gate.delta(delta, client),
+            Event::Close => self.gate.close(client),
+            Event::End(ending) => {
+                let is_met = self.terms.is_resumed || self.is_met(&self.gate);
+                if is_met || self.kept.is_none() || !invites_reask(&self.gate, &ending) {
+                    self.met = if is_met { Met::Instruct } else { Met::Unmet };
+                    self.finish(ending, client);
+                } else {
+                    self.lowers_effort = thinking_ran_out(&self.gate, &ending);
+                    self.failed = Some(ending);
+                }
+            }
+            Event::Fail(..) => {
+                self.kept = None;
+                self.gate.release(client);
+                client.write(event);
+            }
+            Event::Start(_) | Event::Ping | Event::Unknown(_) => client.write(event),
+        }
+        if self.gate.has_allowed_call {
+            self.kept = None;
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failed.is_some()
+    }
+
+    /// `None` if there is no step left.
+    pub fn next_request(&mut self, settings: &Forcing) -> Option<String> {
+        self.attempt += 1;
+        let (first, _) = self.kept.as_ref().filter(|_| self.attempt <= settings.attempts)?;
+        let document = crate::messages::parse(first).ok()?;
+        let demand = &self.terms.demand;
+        let mut request = reask::repeat(document.root(), self.lowers_effort.then_some(&self.terms)).ok()?;
+        let prompt = if self.attempt == 2 {
+            demand.correction(settings)
+        } else if demand.required {
+            let constraint = self.constraint.insert(Constraint::new(document.root(), demand)?);
+            request.constrain(Some(constraint.schema()));
+            constraint.prompt()
+        } else {
+            request.constrain(None);
+            "Answer without calling a tool.".into()
+        };
+        Some(request.follow_up(self.gate.quote(), prompt))
+    }
+
+    /// Takes a re-ask's reply. False if it is no reply at all. `nonce` makes the id of a call unique.
+    pub fn answer(&mut self, reply: &[u8], nonce: u64, client: &mut dyn Writer) -> bool {
+        let (mut gate, mut ending) = (Gate::new(false), None);
+        Reader::default().whole(reply, &mut |event| match event {
+            Event::Open(block) => gate.open(block, &self.terms, client),
+            Event::Close => gate.close(client),
+            Event::End(end) => ending = Some(end),
+            _ => {}
+        });
+        let Some(mut ending) = ending else {
+            self.give_up(client);
+            return false;
+        };
+        self.spent.add(&ending.usage);
+        if let Some(constraint) = &self.constraint
+            && !gate.has_allowed_call
+            && ending.stop() == Stop::Done
+            && let Some((name, input)) = constraint.call(&gate.words())
+        {
+            let id = format!("toolu_{:016x}", xxhash_rust::xxh3::xxh3_64_with_seed(reply, nonce));
+            let call = json!(r#"{"type":"tool_use","id":"# {id} r#","name":"# {name} r#","input":"# {Raw(input)} "}");
+            reread(&call, |call| gate.open(call, &self.terms, client));
+            gate.close(client);
+            ending.restate("tool_use");
+        }
+        let is_met = self.is_met(&gate);
+        if is_met || gate.has_lasting_block {
+            self.met = match (is_met, self.attempt > 2) {
+                (false, _) => Met::Unmet,
+                (true, false) => Met::Correct,
+                (true, true) => Met::Constrain,
+            };
+            ending.usage = self.failed.take().unwrap_or_default().usage;
+            self.gate = gate;
+            self.finish(ending, client);
+        } else {
+            self.lowers_effort |= thinking_ran_out(&gate, &ending);
+            if !invites_reask(&gate, &ending) {
+                self.give_up(client);
+            }
+        }
+        true
+    }
+
+    /// Delivers the first attempt as it was.
+    pub fn give_up(&mut self, client: &mut dyn Writer) {
+        if let Some(ending) = self.failed.take() {
+            self.met = Met::Unmet;
+            self.finish(ending, client);
+        }
+    }
+
+    pub fn met(&self) -> Met {
+        self.met
+    }
+
+    /// What the re-asks cost.
+    pub fn spent(&self) -> &Usage {
+        &self.spent
+    }
+
+    pub fn retained(&self) -> usize {
+        self.gate.retained()
+    }
+
+    fn is_met(&self, gate: &Gate) -> bool {
+        let demand = &self.terms.demand;
+        let is_answer = |schema: &String| {
+            let words = gate.words();
+            let (answer, schema) = (Document::parse(json::unfenced(&words)?).ok()?, Document::parse(schema).ok()?);
+            schema::fits(answer.root(), schema.root()).then_some(())
+        };
+        gate.has_allowed_call
+            || (!gate.has_refused_call
+                && (!demand.required || demand.answer_schema.as_ref().and_then(is_answer).is_some()))
+    }
+
+    /// `ending` holds the first attempt's usage.
+    fn finish(&mut self, mut ending: Ending, client: &mut dyn Writer) {
+        self.kept = None;
+        ending.usage.add(&self.spent);
+        self.gate.release(client);
+        if ending.stop() == Stop::ToolUse && !self.gate.has_client_call {
+            ending.restate("end_turn");
+        }
+        client.write(Event::End(ending));
+    }
+}
+
+fn invites_reask(gate: &Gate, ending: &Ending) -> bool {
+    !gate.has_lasting_block && matches!(ending.stop(), Stop::Done | Stop::ToolUse | Stop::MaxTokens)
+}
+
+fn thinking_ran_out(gate: &Gate, ending: &Ending) -> bool {
+    gate.has_thinking && ending.stop() == Stop::MaxTokens
+}

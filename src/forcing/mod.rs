@@ -1,0 +1,59 @@
+//! Makes a forced tool choice work where the upstream refuses it. This knows Messages and no other dialect.
+//!
+//! [`rewrite`] turns the choice into `auto` plus an instruction. A [`Ladder`] then checks the reply, and asks again
+//! until the call comes.
+
+mod constraint;
+mod demand;
+mod gate;
+mod instruction;
+mod ladder;
+pub mod native;
+mod reask;
+
+pub use demand::Demand;
+pub use ladder::{Ladder, Met};
+
+use crate::{
+    config::Config,
+    messages::{self, Request},
+    models::{Effort, Model},
+};
+
+/// How a request's demand is seen to.
+pub enum Enforcement {
+    /// By the model itself.
+    Native,
+    Checked(Terms),
+}
+
+/// What the reply to a rewritten request is held to.
+pub struct Terms {
+    demand: Demand,
+    /// Manual thinking was asked for, and so stays in the reply.
+    keeps_thinking: bool,
+    /// The request resumes a turn in which a server tool has been used.
+    is_resumed: bool,
+    lowest_effort: Option<Effort>,
+}
+
+pub fn rewrite(request: &mut Request, demand: Demand, model: &Model, config: &Config) -> Enforcement {
+    let keeps_thinking = request.sent("thinking").is_some_and(|thinking| thinking.kind() == "enabled");
+    if !config.forcing.always_rewrite
+        && model.forces_natively
+        && !keeps_thinking
+        && let Some(choice) = demand.as_native_choice()
+    {
+        request.set("tool_choice", choice);
+        return Enforcement::Native;
+    }
+    request.set("tool_choice", messages::tool_choice("auto", None, demand.single_call));
+    // History held upstream would keep the instruction and the failed attempts.
+    request.remove("thread");
+    request.remove("resumption");
+    let is_resumed = instruction::resumes_server_tool(request);
+    if !is_resumed {
+        instruction::place(request, demand.instruction(&config.forcing), model);
+    }
+    Enforcement::Checked(Terms { demand, keeps_thinking, is_resumed, lowest_effort: model.effort_near(Effort::Low) })
+}

@@ -1,0 +1,117 @@
+//! A Messages client's own request. It is left alone unless it forces a tool or names an alias.
+
+use super::{Demand, Enforcement};
+use crate::{
+    config::Config,
+    failure::{Failure, Result, excerpt},
+    json::{self, Document, Node, Raw, emit, json},
+    messages::{self, Request},
+    models::Model,
+};
+
+pub struct Prepared<'c> {
+    /// `None` if the body goes as it came.
+    pub body: Option<String>,
+    pub enforcement: Option<Enforcement>,
+    pub model: &'c Model,
+}
+
+pub fn prepare<'c>(text: &str, config: &'c Config) -> Result<Prepared<'c>> {
+    let document = messages::parse(text)?;
+    let body = document.root().object()?;
+    let id = body.text_at("model").unwrap_or_default().decode();
+    let alias = config.alias(&id);
+    let model = config.models.find(alias.unwrap_or(&id));
+    let renamed = || {
+        let alias = alias?;
+        let mut renamed = String::with_capacity(text.len() + alias.len() + 16);
+        renamed.push('{');
+        body.emit_except(&["model"], &mut renamed);
+        emit!(&mut renamed, r#""model":"# {alias} "}");
+        Some(renamed)
+    };
+    let Some(demand) = demand(body)? else {
+        return Ok(Prepared { body: renamed(), enforcement: None, model });
+    };
+    let continues_thread = body.get("thread").is_some_and(|thread| thread.kind() == "continue");
+    if !continues_thread {
+        check(body, &demand)?;
+    }
+    let mut request = Request::read(body)?;
+    if let Some(alias) = alias {
+        request.set("model", json!({ alias }));
+    }
+    let enforcement = super::rewrite(&mut request, demand, model, config);
+    let body = match enforcement {
+        Enforcement::Native => renamed(),
+        Enforcement::Checked(_) if continues_thread => return Err(thread_not_found()),
+        Enforcement::Checked(_) => Some(json::exact(&request)),
+    };
+    Ok(Prepared { body, enforcement: Some(enforcement), model })
+}
+
+/// The batch with each entry prepared; `None` if none changes.
+pub fn prepare_batch(text: &str, config: &Config) -> Result<Option<String>> {
+    let document = Document::parse_except(text, "params")?;
+    let batch = document.root();
+    let (mut entries, mut is_changed) = (String::new(), false);
+    entries.try_reserve(text.len() + text.len() / 8).map_err(|_| Failure::out_of_memory())?;
+    entries.push('{');
+    batch.emit_except(&["requests"], &mut entries);
+    entries.push_str(r#""requests":["#);
+    for (index, entry) in batch.need("requests")?.items()?.enumerate() {
+        let params = entry.need("params")?;
+        let changed = prepare(params.raw(), config).map_err(|failure| params.invalid(failure.message))?.body;
+        let params = changed.as_deref().unwrap_or(params.raw());
+        entries.try_reserve(entry.raw().len() + params.len()).map_err(|_| Failure::out_of_memory())?;
+        entries.push_str(if index > 0 { ",{" } else { "{" });
+        entry.emit_except(&["params"], &mut entries);
+        emit!(&mut entries, r#""params":"# {Raw(params)} "}");
+        is_changed |= changed.is_some();
+    }
+    entries.push_str("]}");
+    Ok(is_changed.then_some(entries))
+}
+
+fn demand(body: Node) -> Result<Option<Demand>> {
+    let Some(choice) = body.get("tool_choice") else { return Ok(None) };
+    let allowed = match &*choice.need("type")?.keyword()? {
+        "any" => None,
+        "tool" => Some([choice.need("name")?.string()?.into_owned()].into()),
+        _ => return Ok(None),
+    };
+    let single_call = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;
+    Ok(Some(Demand { allowed, required: true, single_call, answer_schema: None }))
+}
+
+/// Refuses a choice that cannot be met.
+fn check(body: Node, demand: &Demand) -> Result<()> {
+    body.need("model")?.text()?;
+    if let Some(limit) = body.get("max_tokens").filter(|limit| limit.as_number() == Some(0.0)) {
+        return Err(limit.invalid("0 leaves no room for the tool call that tool_choice forces."));
+    }
+    let tools = body.list("tools")?;
+    // A toolset has no name, and hides those of its tools.
+    let may_be_allowed = |tool: Node| tool.text_at("name").is_none_or(|name| demand.allows(&name.decode()));
+    let adds_tools = |message: Node| {
+        message.get("content").into_iter().flat_map(Node::children).any(|block| block.kind() == "tool_addition")
+    };
+    if tools.clone().any(may_be_allowed)
+        || body.list("mcp_servers")?.next().is_some()
+        || body.list("messages")?.any(adds_tools)
+    {
+        return Ok(());
+    }
+    Err(match demand.allowed.iter().flatten().next() {
+        Some(name) => {
+            Failure::invalid("tool_choice.name", format_args!("`tools` has no tool named `{}`.", excerpt(name)))
+        }
+        None => Failure::invalid("tool_choice", "it forces a tool call, but `tools` is empty."),
+    })
+}
+
+/// Clients answer this by sending their whole history.
+fn thread_not_found() -> Failure {
+    let message = "toolgate keeps no thread for a request that forces a tool. Send the whole conversation.";
+    Failure { code: Some("thread_not_found".into()), ..Failure::new(404, message) }
+}

@@ -1,0 +1,78 @@
+//! The request of a re-ask: the first one, with the failed reply and a prompt appended. The prefix stays the same, so
+//! whatever was cached still hits.
+
+use super::{Terms, instruction};
+use crate::{
+    failure::Result,
+    json::{self, Node, Raw, emit, json},
+    messages::{self, Block, Body, Request, Role, Turn},
+};
+
+const SMALLEST_THINKING_BUDGET: u64 = 1024;
+
+pub struct Repeat<'a> {
+    request: Request<'a>,
+    /// New members of `output_config`.
+    output: Vec<(&'static str, String)>,
+}
+
+/// With `frugal` terms, the model is asked to think as little as it can.
+pub fn repeat<'a>(first: Node<'a>, frugal: Option<&Terms>) -> Result<Repeat<'a>> {
+    let mut repeat = Repeat { request: Request::read(first)?, output: Vec::new() };
+    // A callout's reply is buffered whole anyway.
+    repeat.request.remove("stream");
+    instruction::move_cache_mark(&mut repeat.request);
+    if let Some(effort) = frugal.and_then(|terms| terms.lowest_effort) {
+        repeat.output.push(("effort", json!({ effort.name() })));
+    }
+    if frugal.is_some_and(|terms| terms.keeps_thinking) {
+        let budget = [("budget_tokens", json!({ SMALLEST_THINKING_BUDGET }))];
+        repeat.request.set("thinking", amended(first.get("thinking"), &budget));
+    }
+    Ok(repeat)
+}
+
+impl<'a> Repeat<'a> {
+    /// Rules out calls, and asks for JSON if there is a schema.
+    pub fn constrain(&mut self, schema: Option<&str>) {
+        self.request.set("tool_choice", messages::tool_choice("none", None, false));
+        if let Some(schema) = schema {
+            self.request.remove("stop_sequences");
+            self.output.push(("format", json!(r#"{"type":"json_schema","schema":"# {Raw(schema)} "}")));
+        }
+    }
+
+    pub fn follow_up(mut self, failed: Vec<Block<'a>>, prompt: String) -> String {
+        if !self.output.is_empty() {
+            self.request.set("output_config", amended(self.request.sent("output_config"), &self.output));
+        }
+        let refuse = |block: &Block<'a>| match &block.body {
+            Body::Call { id, .. } => {
+                let content = vec![Block::text("Not run: this tool may not be called in this turn.")];
+                Some(Body::Result { id: id.clone(), content, is_error: true }.into())
+            }
+            _ => None,
+        };
+        let blocks = failed.iter().filter_map(refuse).chain([Block::text(prompt)]).collect();
+        let turns = &mut self.request.turns;
+        if !failed.is_empty() {
+            turns.push(Turn::new(Role::Assistant, failed));
+        }
+        // A user turn may not follow a system message.
+        let follows_system = turns.last().is_some_and(|turn| turn.role == Role::System);
+        turns.push(Turn::new(if follows_system { Role::System } else { Role::User }, blocks));
+        json::exact(&self.request)
+    }
+}
+
+fn amended(object: Option<Node>, members: &[(&'static str, String)]) -> String {
+    let mut out = String::from("{");
+    if let Some(object) = object {
+        object.emit_except(&members.iter().map(|(key, _)| *key).collect::<Vec<_>>(), &mut out);
+    }
+    for (key, value) in members {
+        emit!(&mut out, {key} ":" {Raw(value)} ",");
+    }
+    out.pop();
+    out + "}"
+}

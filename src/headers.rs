@@ -1,0 +1,20 @@
+//! HTTP headers as the host hands them over: names in lower case, values not always UTF-8.
+
+pub struct Headers(pub Vec<(String, Vec<u8>)>);
+
+impl Headers {
+    /// The first value; empty if it is not UTF-8.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.0.iter().find(|(key, _)| key == name)?;
+        Some(str::from_utf8(value).unwrap_or_default())
+    }
+
+    pub fn has_type(&self, media_type: &str) -> bool {
+        let declared = self.get("content-type").and_then(|value| value.split(';').next());
+        declared.is_some_and(|declared| declared.trim().eq_ignore_ascii_case(media_type))
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        self.get("content-encoding").is_some_and(|name| !name.is_empty() && !name.eq_ignore_ascii_case("identity"))
+    }
+}

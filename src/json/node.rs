@@ -1,0 +1,209 @@
+//! A value in a document. Reading it as the wrong type gives a failure that names the field.
+
+use super::{
+    Document, Text,
+    document::{Entry, Span},
+    text::unescape,
+};
+use crate::failure::{Failure, Result, excerpt};
+use std::{borrow::Cow, fmt::Display};
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    document: &'a Document<'a>,
+    entry: &'a Entry,
+    below: &'a [Entry],
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn root_of(document: &'a Document<'a>) -> Self {
+        const NONE: Entry = Entry { key: Span { start: 0, end: 0 }, value: Span { start: 0, end: 0 }, descendants: 0 };
+        let (entry, below) = document.entries.split_first().unwrap_or((&NONE, &[]));
+        Self { document, entry, below }
+    }
+
+    /// The value's JSON, as it was written.
+    pub fn raw(self) -> &'a str {
+        self.slice(self.entry.value)
+    }
+
+    /// The key that the value stands under.
+    pub fn key(self) -> Cow<'a, str> {
+        if self.document.has_escaped_keys { self.key_text().decode() } else { self.slice(self.entry.key).into() }
+    }
+
+    pub fn key_text(self) -> Text<'a> {
+        Text::escaped(self.slice(self.entry.key))
+    }
+
+    /// An array's items or an object's members, nulls included. A scalar has none.
+    pub fn children(self) -> impl Iterator<Item = Self> + Clone {
+        let mut rest = self.below;
+        std::iter::from_fn(move || {
+            let (entry, tail) = rest.split_first()?;
+            let below;
+            (below, rest) = tail.split_at_checked(entry.descendants as usize)?;
+            Some(Self { document: self.document, entry, below })
+        })
+    }
+
+    /// An object's members, but for those named.
+    pub fn except(self, keys: &[&str]) -> impl Iterator<Item = Self> + Clone {
+        let is_object = self.is_object();
+        self.children().filter(move |member| is_object && !keys.contains(&&*member.key()))
+    }
+
+    /// A member, with null taken as absent. Of repeated keys the last counts, as it does upstream.
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.member(key).filter(|member| !member.is_null())
+    }
+
+    pub fn member(self, key: &str) -> Option<Self> {
+        let bytes = self.document.text.as_bytes();
+        let is_it = |member: &Self| match member.entry.key {
+            _ if self.document.has_escaped_keys => member.key() == key,
+            Span { start, end } => bytes.get(start as usize..end as usize) == Some(key.as_bytes()),
+        };
+        self.children().filter(is_it).last()
+    }
+
+    pub fn need(self, key: &str) -> Result<Self> {
+        self.object()?.get(key).ok_or_else(|| Failure::invalid(self.path_to(key), "this field is required."))
+    }
+
+    /// The items of the array under `key`, if there is one.
+    pub fn list(self, key: &str) -> Result<impl Iterator<Item = Self> + Clone + use<'a>> {
+        Ok(self.get(key).map(Self::items).transpose()?.into_iter().flatten())
+    }
+
+    /// The string under `key`, if it is one.
+    pub fn text_at(self, key: &str) -> Option<Text<'a>> {
+        self.get(key)?.as_text()
+    }
+
+    /// The `type` member in lower case; empty if there is none.
+    pub fn kind(self) -> Cow<'a, str> {
+        self.get("type").filter(|kind| kind.is_string()).and_then(|kind| kind.keyword().ok()).unwrap_or_default()
+    }
+
+    pub fn is_null(self) -> bool {
+        self.first_byte() == b'n'
+    }
+
+    pub fn is_string(self) -> bool {
+        self.first_byte() == b'"'
+    }
+
+    pub fn is_array(self) -> bool {
+        self.first_byte() == b'['
+    }
+
+    pub fn is_object(self) -> bool {
+        self.first_byte() == b'{'
+    }
+
+    pub fn as_text(self) -> Option<Text<'a>> {
+        Some(Text::escaped(self.raw().strip_prefix('"')?.strip_suffix('"')?))
+    }
+
+    pub fn as_number(self) -> Option<f64> {
+        self.raw().parse().ok()
+    }
+
+    pub fn object(self) -> Result<Self> {
+        if self.is_object() { Ok(self) } else { Err(self.expected("an object")) }
+    }
+
+    pub fn items(self) -> Result<impl Iterator<Item = Self> + Clone> {
+        if self.is_array() { Ok(self.children()) } else { Err(self.expected("an array")) }
+    }
+
+    /// The members that are not null.
+    pub fn members(self) -> Result<impl Iterator<Item = Self>> {
+        Ok(self.object()?.children().filter(|member| !member.is_null()))
+    }
+
+    /// An array's items, or else the value itself.
+    pub fn one_or_many(self) -> impl Iterator<Item = Self> {
+        let is_array = self.is_array();
+        self.children().filter(move |_| is_array).chain((!is_array).then_some(self))
+    }
+
+    pub fn text(self) -> Result<Text<'a>> {
+        self.as_text().ok_or_else(|| self.expected("a string"))
+    }
+
+    pub fn string(self) -> Result<Cow<'a, str>> {
+        let text = self.text()?;
+        Ok(if text.has_escapes() { unescape(self.raw()).into() } else { text.into_escaped() })
+    }
+
+    /// One of a fixed set of words, in lower case.
+    pub fn keyword(self) -> Result<Cow<'a, str>> {
+        let word = self.string()?;
+        Ok(if word.bytes().any(|b| b.is_ascii_uppercase()) { word.to_ascii_lowercase().into() } else { word })
+    }
+
+    pub fn choice<T: Copy>(self, options: &[(&str, T)]) -> Result<T> {
+        let word = self.keyword()?;
+        let found = options.iter().find(|(name, _)| *name == word).map(|(_, value)| *value);
+        found.ok_or_else(|| self.unknown(&options.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")))
+    }
+
+    pub fn flag(self) -> Result<bool> {
+        self.raw().parse().map_err(|_| self.expected("true or false"))
+    }
+
+    pub fn number(self, least: f64, most: f64) -> Result<f64> {
+        let number = self.as_number().filter(|number| (least..=most).contains(number));
+        number.ok_or_else(|| self.expected(format_args!("a number from {least} to {most}")))
+    }
+
+    /// A whole number, which may be spelt as a float.
+    pub fn whole(self, least: u64) -> Result<u64> {
+        let number = self.as_number().filter(|number| number.fract() == 0.0 && *number >= least as f64);
+        number.map(|number| number as u64).ok_or_else(|| self.expected(format_args!("a whole number from {least} up")))
+    }
+
+    pub fn invalid(self, problem: impl Display) -> Failure {
+        match self.path() {
+            path if path.is_empty() => Failure::new(400, format!("The body: {problem}")),
+            path => Failure::invalid(path, problem),
+        }
+    }
+
+    pub fn expected(self, wanted: impl Display) -> Failure {
+        self.invalid(format_args!("expected {wanted}."))
+    }
+
+    pub fn unknown(self, valid: &str) -> Failure {
+        self.invalid(format_args!("{} is not supported. Valid values: {valid}.", excerpt(self.raw())))
+    }
+
+    /// Such as `messages[2].content`. It is worked out from the root, as only a failure needs it.
+    fn path(self) -> String {
+        let (mut path, mut outer, start) = (String::new(), self.document.root(), self.entry.value.start);
+        let holds_it = |child: &Self| (child.entry.value.start..child.entry.value.end).contains(&start);
+        while let Some((index, inner)) = outer.children().enumerate().find(|(_, child)| holds_it(child)) {
+            path = if outer.is_array() { format!("{path}[{index}]") } else { join(&path, excerpt(&inner.key())) };
+            outer = inner;
+        }
+        path
+    }
+
+    fn path_to(self, key: &str) -> String {
+        join(&self.path(), key)
+    }
+
+    fn first_byte(self) -> u8 {
+        self.document.text.as_bytes().get(self.entry.value.start as usize).copied().unwrap_or_default()
+    }
+
+    fn slice(self, span: Span) -> &'a str {
+        self.document.text.get(span.start as usize..span.end as usize).unwrap_or_default()
+    }
+}
+
+fn join(path: &str, key: &str) -> String {
+    if path.is_empty() { key.into() } else { format!("{path}.{key}") }
+}

@@ -1,0 +1,77 @@
+//! The inside of a JSON string, still escaped.
+
+use jiter::Jiter;
+use std::borrow::Cow;
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Text<'a>(Cow<'a, str>);
+
+impl<'a> Text<'a> {
+    /// `inside` must be valid between JSON's quotes.
+    pub fn escaped(inside: impl Into<Cow<'a, str>>) -> Self {
+        Self(inside.into())
+    }
+
+    pub fn plain(text: impl Into<Cow<'a, str>>) -> Self {
+        let text = text.into();
+        if !text.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
+            return Self(text);
+        }
+        let mut quoted = serde_json::to_string(&*text).unwrap_or_default();
+        quoted.pop();
+        quoted.replace_range(..quoted.len().min(1), "");
+        Self(quoted.into())
+    }
+
+    pub fn as_escaped(&self) -> &str {
+        &self.0
+    }
+
+    pub fn into_escaped(self) -> Cow<'a, str> {
+        self.0
+    }
+
+    pub fn into_owned(self) -> Text<'static> {
+        Text(self.0.into_owned().into())
+    }
+
+    pub fn decode(&self) -> Cow<'a, str> {
+        if self.has_escapes() { unescape(&["\"", &self.0, "\""].concat()).into() } else { self.0.clone() }
+    }
+
+    pub fn push(&mut self, more: &Text) {
+        self.0.to_mut().push_str(&more.0);
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn has_escapes(&self) -> bool {
+        memchr::memchr(b'\\', self.0.as_bytes()).is_some()
+    }
+
+    /// Nothing but white space. Most text shows otherwise in its first bytes, so it is seldom decoded.
+    pub fn is_blank(&self) -> bool {
+        let is_space = |c: char| c.is_whitespace() || ('\x1c'..='\x1f').contains(&c);
+        let mut rest = self.0.trim_start_matches(is_space);
+        while let Some(escape) = rest.strip_prefix('\\') {
+            let length = match escape.bytes().next() {
+                Some(b'n' | b't' | b'r' | b'f') => 1,
+                Some(b'u') if super::surrogates::unit(escape).and_then(char::from_u32).is_some_and(is_space) => 5,
+                _ => return false,
+            };
+            rest = escape.get(length..).unwrap_or_default().trim_start_matches(is_space);
+        }
+        rest.is_empty()
+    }
+}
+
+pub(super) fn unescape(quoted: &str) -> String {
+    let mut parser = Jiter::with_tape(quoted.as_bytes(), Vec::with_capacity(quoted.len()));
+    parser.next_str().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,39 @@
+//! A proxy-wasm filter in front of an Anthropic Messages upstream.
+//!
+//! ```text
+//! request:  client dialect ──▶ Messages request ──▶ forcing ──▶ upstream
+//! reply:    client dialect ◀── Messages reply   ◀── forcing ◀── upstream
+//!                                                     └─ re-ask ─▶
+//! ```
+//!
+//! Start at [`exchange::Exchange`].
+
+#![forbid(unsafe_code)]
+// One panic takes down every request on its worker.
+#![deny(
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::string_slice,
+    clippy::todo,
+    clippy::unimplemented,
+    clippy::unreachable,
+    clippy::unwrap_used
+)]
+
+mod budget;
+pub mod config;
+pub mod exchange;
+mod failure;
+#[cfg(target_arch = "wasm32")]
+mod filter;
+mod forcing;
+mod headers;
+mod json;
+pub mod limits;
+mod messages;
+mod models;
+mod openai;
+pub mod report;
+mod schema;
+mod sse;

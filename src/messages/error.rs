@@ -1,0 +1,33 @@
+//! Errors in Anthropic's shape.
+
+use crate::{
+    failure::{Failure, excerpt},
+    json::{self, Document, Member, Node, Raw, Text, json},
+};
+
+pub fn body(failure: &Failure) -> String {
+    let details = failure.code.as_ref().map(|code| Raw(json!(r#"{"error_code":"# {code} "}")));
+    json!(r#"{"type":"error","error":{"type":"# {&*failure.kind} r#","message":"# {failure.message}
+        {Member("details", details)} "}}")
+}
+
+/// The failure that a reply of this status stands for, whoever sent it and whatever its body holds.
+pub fn from_reply(status: u16, body: &[u8]) -> Failure {
+    let text = json::utf8(body).unwrap_or_default().trim();
+    if let Some(failure) = Document::parse(text).ok().and_then(|document| read(status, document.root())) {
+        return failure;
+    }
+    let separator = if text.is_empty() { "" } else { ": " };
+    Failure::new(status, format!("The request failed with HTTP status {status}{separator}{}", excerpt(text)))
+}
+
+pub(super) fn read(status: u16, body: Node) -> Option<Failure> {
+    let error = body.get("error").unwrap_or(body);
+    let decode = |text: Text| text.decode().into_owned();
+    let mut failure = Failure::new(status, error.text_at("message").or(error.as_text()).map(decode)?);
+    if let Some(kind) = error.text_at("type").map(decode) {
+        failure.kind = kind.into();
+    }
+    failure.code = error.get("details").and_then(|details| details.text_at("error_code")).map(decode);
+    Some(failure)
+}

@@ -1,0 +1,103 @@
+//! A reply as a series of events. Streamed and whole replies both take this form, so what follows is written once.
+
+use super::Usage;
+use crate::{
+    failure::Failure,
+    json::{Node, Text},
+};
+
+/// `Start`, then `Open`, `Delta`s and `Close` for one block at a time, then `End`. `Fail` may end it anywhere.
+pub enum Event<'a> {
+    /// The message, whose content is to be ignored.
+    Start(Node<'a>),
+    /// A block, which may come with its content.
+    Open(Node<'a>),
+    Delta(Node<'a>),
+    Close,
+    End(Ending),
+    /// With the upstream's own error event, if it sent one.
+    Fail(&'a Failure, Option<Node<'a>>),
+    Ping,
+    Unknown(Node<'a>),
+}
+
+/// Writes a reply in the client's dialect.
+pub trait Writer {
+    fn write(&mut self, event: Event);
+
+    /// What has been written since the last call. `None` if the reply failed and the dialect has no way to say so.
+    fn take(&mut self) -> Option<String>;
+
+    fn retained(&self) -> usize;
+}
+
+pub enum Delta<'a> {
+    Text(Text<'a>),
+    Thinking(Text<'a>),
+    Signature(Text<'a>),
+    /// A piece of a call's input.
+    Input(Text<'a>),
+    Other,
+}
+
+impl<'a> Delta<'a> {
+    pub fn read(delta: Node<'a>) -> Self {
+        let piece = match &*delta.kind() {
+            "text_delta" => delta.text_at("text").map(Self::Text),
+            "input_json_delta" => delta.text_at("partial_json").map(Self::Input),
+            "thinking_delta" => delta.text_at("thinking").map(Self::Thinking),
+            "signature_delta" => delta.text_at("signature").map(Self::Signature),
+            _ => None,
+        };
+        piece.unwrap_or(Self::Other)
+    }
+}
+
+/// The input that a call opens with, unless it is the empty one that deltas follow.
+pub fn whole_input(call: Node<'_>) -> Option<&str> {
+    call.get("input").map(Node::raw).filter(|input| !input.trim_matches(['{', '}', ' ', '\t', '\r', '\n']).is_empty())
+}
+
+#[derive(Default)]
+pub struct Ending {
+    /// The stop reason as sent.
+    pub reason: Text<'static>,
+    /// Members that stand beside `stop_reason` in a stream's `delta`, each with a trailing comma.
+    pub details: String,
+    /// Members that stand beside `usage`, likewise.
+    pub extras: String,
+    /// Why the model refused.
+    pub explanation: Option<Text<'static>>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stop {
+    /// The model finished, or met a stop sequence.
+    Done,
+    ToolUse,
+    MaxTokens,
+    /// The context window filled up, or the upstream paused the turn.
+    Interrupted,
+    Refusal,
+    BrokenSchema,
+    Unknown,
+}
+
+impl Ending {
+    pub fn stop(&self) -> Stop {
+        match self.reason.as_escaped() {
+            "end_turn" | "stop_sequence" => Stop::Done,
+            "tool_use" => Stop::ToolUse,
+            "max_tokens" => Stop::MaxTokens,
+            "model_context_window_exceeded" | "pause_turn" => Stop::Interrupted,
+            "refusal" => Stop::Refusal,
+            "schema_enforcement_failed" => Stop::BrokenSchema,
+            _ => Stop::Unknown,
+        }
+    }
+
+    pub fn restate(&mut self, reason: &'static str) {
+        self.reason = Text::escaped(reason);
+    }
+}

@@ -1,0 +1,23 @@
+//! The upstream's dialect: requests, replies as events, and errors.
+
+mod block;
+pub mod error;
+mod event;
+mod reader;
+mod request;
+mod usage;
+mod writer;
+
+pub use block::{Block, BlockKind, Body, Source};
+pub use event::{Delta, Ending, Event, Stop, Writer, whole_input};
+pub use reader::Reader;
+pub use request::{Content, Request, Role, Tool, Turn, tool_choice};
+pub use usage::{Tokens, Usage};
+pub use writer::{StreamWriter, WholeWriter};
+
+use crate::{failure::Result, json::Document};
+
+/// Parses a request, a reply or an event. A tool call's input is the model's own, and is never looked into.
+pub fn parse(text: &str) -> Result<Document<'_>> {
+    Document::parse_except(text, "input")
+}

@@ -1,0 +1,256 @@
+//! Turns the upstream's reply, streamed or whole, into well-ordered events.
+
+use super::{Ending, Event, Usage, error};
+use crate::{
+    failure::{Failure, Result},
+    json::{self, Node, Text, surrogates},
+    sse::Splitter,
+};
+use std::collections::BTreeMap;
+
+type Each<'a> = &'a mut dyn FnMut(Event);
+
+/// Whatever the upstream sends, the events end in exactly one `End` or `Fail`.
+#[derive(Default)]
+pub struct Reader {
+    splitter: Splitter,
+    message: Message,
+}
+
+#[derive(Default)]
+struct Message {
+    /// Whether only the usage and the ending matter, so that content goes unparsed.
+    skims: bool,
+    phase: Phase,
+    /// The index of the open block.
+    open: Option<u64>,
+    /// The events of blocks that began while another was open.
+    waiting: BTreeMap<u64, Vec<String>>,
+    waiting_bytes: usize,
+    half_character: String,
+    ending: Ending,
+    usage: Usage,
+}
+
+#[derive(Default, PartialEq)]
+enum Phase {
+    #[default]
+    Unstarted,
+    Started,
+    Over,
+}
+
+impl Reader {
+    pub fn skimming() -> Self {
+        Self { message: Message { skims: true, ..Message::default() }, ..Self::default() }
+    }
+
+    pub fn whole(&mut self, body: &[u8], each: Each) {
+        let read = json::utf8(body).and_then(|text| self.message.whole(super::parse(text)?.root(), each));
+        if let Err(failure) = read {
+            self.fail(&Failure::bad_reply(failure.message), each);
+        }
+    }
+
+    pub fn chunk(&mut self, chunk: &[u8], is_last: bool, each: Each) {
+        let mut take = |name: &[u8], data: &[u8]| self.message.frame(name, data, each);
+        self.splitter.push(chunk, &mut take);
+        if is_last {
+            self.splitter.push(b"\n\n", &mut take);
+            self.message.end(each);
+        }
+    }
+
+    pub fn fail(&mut self, failure: &Failure, each: Each) {
+        self.message.fail(failure, None, each);
+    }
+
+    /// What the upstream has reported so far.
+    pub fn usage(&self) -> &Usage {
+        &self.message.usage
+    }
+
+    pub fn retained(&self) -> usize {
+        self.splitter.retained() + self.message.waiting_bytes
+    }
+}
+
+impl Message {
+    fn whole(&mut self, message: Node, each: Each) -> Result<()> {
+        if message.get("error").is_some() {
+            self.upstream_error(message, each);
+            return Ok(());
+        }
+        message.need("content")?.items().map(drop)?;
+        message.need("stop_reason")?.text()?;
+        self.start(message, each)?;
+        self.end(each);
+        Ok(())
+    }
+
+    fn frame(&mut self, name: &[u8], data: &[u8], each: Each) {
+        if self.phase == Phase::Over || (self.skims && name.starts_with(b"content_block")) {
+            return;
+        }
+        let read = json::utf8(data).and_then(|data| self.event(data, each)).and_then(|()| self.catch_up(each));
+        if let Err(failure) = read {
+            self.fail(&Failure::bad_reply(failure.message), None, each);
+        }
+    }
+
+    fn event(&mut self, data: &str, each: Each) -> Result<()> {
+        if data == "[DONE]" {
+            return Ok(());
+        }
+        let rejoined;
+        let mut document = super::parse(data)?;
+        if document.was_mended() {
+            rejoined = surrogates::rejoin(data, &mut self.half_character);
+            document = super::parse(&rejoined)?;
+        }
+        let event = document.root();
+        match (&*event.kind(), self.phase == Phase::Started) {
+            (kind @ ("content_block_delta" | "content_block_start" | "content_block_stop"), true) => {
+                self.block_event(kind, event, each)?;
+            }
+            ("message_start", false) => self.start(event.need("message")?.object()?, each)?,
+            ("message_delta", true) => self.message_delta(event)?,
+            ("message_stop", true) => self.end(each),
+            ("ping", _) => each(Event::Ping),
+            ("error", _) => self.upstream_error(event, each),
+            ("message_start" | "message_delta" | "message_stop", _)
+            | ("content_block_delta" | "content_block_start" | "content_block_stop", _) => {
+                return Err(Failure::new(502, "its events are out of order."));
+            }
+            _ => each(Event::Unknown(event)),
+        }
+        Ok(())
+    }
+
+    /// A stream's first event may hold content and a stop reason, as a whole reply does.
+    fn start(&mut self, message: Node, each: Each) -> Result<()> {
+        const DETAILS: [&str; 3] = ["stop_sequence", "stop_details", "container"];
+        let blocks = message.list("content")?;
+        blocks.clone().try_for_each(check_block)?;
+        self.phase = Phase::Started;
+        self.count(message);
+        if self.stop(message) {
+            for member in message.except(&["id", "type", "role", "model", "content", "stop_reason", "usage"]) {
+                let ending = &mut self.ending;
+                let place = if DETAILS.contains(&&*member.key()) { &mut ending.details } else { &mut ending.extras };
+                json::emit!(place, {member.key_text()} ":" {member} ",");
+            }
+        }
+        each(Event::Start(message));
+        for block in blocks {
+            each(Event::Open(block));
+            each(Event::Close);
+        }
+        Ok(())
+    }
+
+    fn block_event(&mut self, kind: &str, event: Node, each: Each) -> Result<()> {
+        let index = event.need("index")?.whole(0)?;
+        match (kind, self.open) {
+            ("content_block_delta", Some(open)) if open == index => each(Event::Delta(event.need("delta")?)),
+            ("content_block_stop", Some(open)) if open == index => self.close(each),
+            ("content_block_start", None) => {
+                let block = event.need("content_block")?;
+                check_block(block)?;
+                self.open = Some(index);
+                each(Event::Open(block));
+            }
+            _ if kind == "content_block_start" || self.waiting.contains_key(&index) => {
+                if self.open == Some(index) || (kind == "content_block_start" && self.waiting.contains_key(&index)) {
+                    return Err(Failure::new(502, "a block began twice."));
+                }
+                self.waiting_bytes += event.raw().len();
+                self.waiting.entry(index).or_default().push(event.raw().into());
+            }
+            ("content_block_delta", _) => return Err(Failure::new(502, "a delta belongs to no open block.")),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Plays the blocks that waited for the open one to close.
+    fn catch_up(&mut self, each: Each) -> Result<()> {
+        while self.open.is_none()
+            && let Some((_, events)) = self.waiting.pop_first()
+        {
+            for data in events {
+                self.waiting_bytes -= data.len();
+                self.event(&data, each)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn message_delta(&mut self, event: Node) -> Result<()> {
+        let delta = event.need("delta")?;
+        self.count(event);
+        if self.stop(delta) {
+            (self.ending.details, self.ending.extras) = Default::default();
+            delta.emit_except(&["stop_reason"], &mut self.ending.details);
+            event.emit_except(&["type", "delta", "usage"], &mut self.ending.extras);
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, holder: Node) {
+        if let Some(usage) = holder.get("usage") {
+            self.usage.update(usage);
+        }
+    }
+
+    /// Notes the stop reason, if `holder` has one.
+    fn stop(&mut self, holder: Node) -> bool {
+        let Some(reason) = holder.text_at("stop_reason") else { return false };
+        self.ending.reason = reason.into_owned();
+        let explanation = holder.get("stop_details").and_then(|details| details.text_at("explanation"));
+        self.ending.explanation = explanation.map(Text::into_owned);
+        true
+    }
+
+    fn close(&mut self, each: Each) {
+        if self.open.take().is_some() {
+            each(Event::Close);
+        }
+    }
+
+    fn end(&mut self, each: Each) {
+        if self.ending.reason.is_empty() {
+            return self.fail(&Failure::bad_reply("it ended before its stop reason."), None, each);
+        }
+        while self.phase != Phase::Over && (self.open.is_some() || !self.waiting.is_empty()) {
+            self.close(each);
+            if let Err(failure) = self.catch_up(each) {
+                self.fail(&Failure::bad_reply(failure.message), None, each);
+            }
+        }
+        if std::mem::replace(&mut self.phase, Phase::Over) != Phase::Over {
+            each(Event::End(Ending { usage: self.usage.clone(), ..std::mem::take(&mut self.ending) }));
+        }
+    }
+
+    fn upstream_error(&mut self, body: Node, each: Each) {
+        match error::read(500, body) {
+            Some(failure) => self.fail(&failure, Some(body), each),
+            None => self.fail(&Failure::bad_reply("it is an error with no message."), None, each),
+        }
+    }
+
+    fn fail(&mut self, failure: &Failure, as_sent: Option<Node>, each: Each) {
+        if std::mem::replace(&mut self.phase, Phase::Over) != Phase::Over {
+            each(Event::Fail(failure, as_sent));
+        }
+    }
+}
+
+fn check_block(block: Node) -> Result<()> {
+    if block.need("type")?.keyword()? == "tool_use" {
+        block.need("id")?.text()?;
+        block.need("name")?.text()?;
+    }
+    Ok(())
+}

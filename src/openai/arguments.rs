@@ -1,0 +1,140 @@
+//! A call's arguments as the client has them, and its input as the upstream has it.
+
+use super::names::PROPERTY_KEY;
+use crate::{
+    failure::Result,
+    json::{self, Document, Node, Raw, Text, emit, json},
+};
+use jiter::{Jiter, Peek};
+use std::{borrow::Cow, collections::BTreeMap};
+
+/// The one property of a custom tool, and of an answer that is not an object.
+pub const ONLY_PROPERTY: &str = "input";
+
+/// Property keys as the client spells them, by their spelling upstream.
+pub type Renames = BTreeMap<String, String>;
+
+/// How a tool's input differs from what the client expects.
+#[derive(Clone, Default, PartialEq)]
+pub enum Packing {
+    #[default]
+    None,
+    Renamed(Renames),
+    /// Free text, under [`ONLY_PROPERTY`].
+    Text,
+    /// Any JSON value, likewise.
+    Value,
+}
+
+/// The input of an earlier call. Arguments that are no JSON object are kept, as text inside one.
+pub fn function_input<'a>(arguments: Option<Node<'a>>, packing: &Packing) -> Result<Cow<'a, str>> {
+    let arguments = match arguments {
+        Some(object) if object.is_object() => object.raw().into(),
+        Some(text) => text.string()?,
+        None => "".into(),
+    };
+    Ok(match (json::as_object(arguments), packing) {
+        (Ok(object), Packing::Renamed(renames)) => {
+            let respell =
+                |key: &str| Some(PROPERTY_KEY.spell(key.into()).into_owned()).filter(|to| renames.contains_key(to));
+            rename(&object, respell).map_or(object, Cow::Owned)
+        }
+        (Ok(object), _) => object,
+        (Err(text), _) if text.trim().is_empty() => "{}".into(),
+        (Err(text), _) => json!(r#"{"arguments":"# {&*text} "}").into(),
+    })
+}
+
+pub fn custom_input(input: Option<Node<'_>>) -> Result<Cow<'_, str>> {
+    Ok(json!("{" {ONLY_PROPERTY} ":" {input.map(Node::text).transpose()?.unwrap_or_default()} "}").into())
+}
+
+fn rename(object: &str, new_key: impl Fn(&str) -> Option<String>) -> Option<String> {
+    let (document, mut out) = (Document::parse(object).ok()?, String::from("{"));
+    for (position, member) in document.root().object().ok()?.children().enumerate() {
+        let key = new_key(&member.key()).map_or(member.key_text(), Text::plain);
+        emit!(&mut out, {Raw(if position > 0 { "," } else { "" })} {key} ":" {member});
+    }
+    Some(out + "}")
+}
+
+/// Turns the pieces of a new call's input into the pieces of its arguments.
+pub struct Unpacker {
+    packing: Packing,
+    /// Input that has not been passed on. Of free text that is flowing, this is a quote and the unsent rest.
+    input: String,
+    progress: Progress,
+}
+
+#[derive(PartialEq)]
+enum Progress {
+    NothingSent,
+    Flowing,
+    Done,
+}
+
+impl Unpacker {
+    pub fn new(packing: Packing) -> Self {
+        Self { packing, input: String::new(), progress: Progress::NothingSent }
+    }
+
+    pub fn push<'a>(&mut self, piece: Text<'a>) -> Text<'a> {
+        if self.packing == Packing::None {
+            if !piece.is_empty() {
+                self.progress = Progress::Flowing;
+            }
+            return piece;
+        }
+        if self.progress != Progress::Done {
+            self.input.push_str(&piece.decode());
+        }
+        if self.packing == Packing::Text { self.free_text().unwrap_or_default() } else { Text::default() }
+    }
+
+    /// What is still owed. Input that was cut short is passed on as it is.
+    pub fn finish(&mut self, is_complete: bool) -> Text<'static> {
+        let input = std::mem::take(&mut self.input);
+        let only_property = |read: fn(Node) -> Option<String>| {
+            let document = Document::parse(&input).ok()?;
+            read(document.root().member(ONLY_PROPERTY)?)
+        };
+        let unpacked = match &self.packing {
+            _ if self.progress != Progress::NothingSent => Some(String::new()),
+            Packing::None | Packing::Renamed(_) if input.is_empty() && is_complete => Some("{}".into()),
+            Packing::None => None,
+            Packing::Renamed(renames) => rename(&input, |key| renames.get(key).cloned()),
+            Packing::Text => only_property(|text| Some(text.string().ok()?.into_owned())),
+            Packing::Value => only_property(|value| Some(value.raw().into())),
+        };
+        Text::plain(unpacked.unwrap_or(input))
+    }
+
+    pub fn retained(&self) -> usize {
+        self.input.len()
+    }
+
+    /// As much of the text as has arrived in whole characters.
+    fn free_text(&mut self) -> Option<Text<'static>> {
+        if self.progress == Progress::NothingSent {
+            let opening = self.input.as_bytes();
+            let mut parser = Jiter::new(opening.get(..64).unwrap_or(opening));
+            (parser.next_object().ok()?? == ONLY_PROPERTY && parser.peek().ok()? == Peek::String).then_some(())?;
+            self.input = self.input.get(parser.current_index()..)?.into();
+            self.progress = Progress::Flowing;
+        }
+        let ready =
+            |input: &str| Jiter::new(input.as_bytes()).with_allow_partial_strings().next_bytes().ok().map(<[u8]>::len);
+        let length = ready(&self.input).or_else(|| {
+            self.input = json::surrogates::mend(&self.input);
+            ready(&self.input)
+        });
+        let (text, rest) = self.input.get(1..)?.split_at_checked(length.unwrap_or_default())?;
+        let text = Text::escaped(text.to_owned());
+        if length.is_none() || rest.starts_with('"') {
+            (self.progress, self.input) = (Progress::Done, String::new());
+        } else {
+            self.input = ["\"", rest].concat();
+        }
+        Some(text)
+    }
+}

@@ -1,0 +1,6 @@
+//! Chat Completions.
+
+mod reply;
+mod request;
+
+pub use request::translate;

@@ -1,0 +1,142 @@
+//! Builds a history that the upstream accepts from any that OpenAI does.
+//!
+//! A repair depends only on what precedes it, up to the next assistant turn. So a longer conversation begins with the
+//! same bytes, which caching and replayed thinking rely on.
+
+use super::names::{CALL_ID, Unique};
+use crate::{
+    json::Text,
+    messages::{Block, Body, Content, Request, Role, Turn},
+};
+use std::{borrow::Cow, collections::BTreeSet, mem::take};
+
+pub struct Conversation<'a> {
+    takes_system_messages: bool,
+    system: Vec<Block<'a>>,
+    turns: Vec<Turn<'a>>,
+    ids: Unique,
+    /// The latest assistant turn, until the next one begins.
+    said: Vec<Block<'a>>,
+    /// Thinking that nothing has followed yet.
+    thought: Vec<Block<'a>>,
+    /// That turn's calls, by their id upstream, and the result of each.
+    calls: Vec<(Text<'a>, Option<Block<'a>>)>,
+    /// The client's id and the position of each call that has no result yet.
+    unanswered: BTreeSet<(Cow<'a, str>, usize)>,
+    /// What the user has said since that turn.
+    heard: Vec<Block<'a>>,
+    /// System messages since the user last spoke.
+    notes: Vec<Block<'a>>,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(takes_system_messages: bool) -> Self {
+        Self {
+            takes_system_messages,
+            system: Vec::new(),
+            turns: Vec::new(),
+            ids: Unique::new(CALL_ID),
+            said: Vec::new(),
+            thought: Vec::new(),
+            calls: Vec::new(),
+            unanswered: BTreeSet::new(),
+            heard: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// Only leading ones form `system`: hoisting a later one would void the cache.
+    pub fn system(&mut self, blocks: Vec<Block<'a>>) {
+        if blocks.iter().any(|block| !matches!(block.body, Body::Text(_))) {
+            self.user(blocks.into_iter().map(as_user_text).collect());
+        } else if self.turns.is_empty() && self.said.is_empty() && self.heard.is_empty() {
+            self.system.extend(blocks);
+        } else {
+            self.notes.extend(blocks);
+        }
+    }
+
+    pub fn user(&mut self, blocks: Vec<Block<'a>>) {
+        if !blocks.is_empty() {
+            self.thought.clear();
+            self.heard.extend(self.notes.drain(..).map(as_user_text).chain(blocks));
+        }
+    }
+
+    /// Thinking alone makes no turn: it waits for what it led to.
+    pub fn thinking(&mut self, blocks: String, prefix: u64) {
+        self.thought.push(Body::Thinking { blocks, prefix }.into());
+    }
+
+    pub fn assistant(&mut self, block: Block<'a>) {
+        if !self.heard.is_empty() || !self.notes.is_empty() || self.unanswered.len() < self.calls.len() {
+            self.close_turns();
+        }
+        self.said.append(&mut self.thought);
+        self.said.push(block);
+    }
+
+    pub fn call(&mut self, client_id: Cow<'a, str>, name: Text<'a>, input: Cow<'a, str>) {
+        let id = Text::escaped(self.ids.claim(client_id.clone()));
+        self.assistant(Body::Call { id: id.clone(), name, input }.into());
+        self.unanswered.insert((client_id, self.calls.len()));
+        self.calls.push((id, None));
+    }
+
+    /// A result that answers no call of the latest assistant turn is kept as the user's text.
+    pub fn result(&mut self, client_id: Cow<'a, str>, mut content: Vec<Block<'a>>) {
+        self.thought.clear();
+        let waiting =
+            self.unanswered.range((client_id.clone(), 0)..).next().filter(|(id, _)| *id == client_id).cloned();
+        let call = waiting.and_then(|key| self.unanswered.take(&key)).and_then(|(_, at)| self.calls.get_mut(at));
+        let Some((id, result)) = call else {
+            content.insert(0, Block::text(format!("[Result of the tool call {client_id}]")));
+            return self.user(content);
+        };
+        // A cache mark belongs on the result, not inside it.
+        let cache = content.iter_mut().filter_map(|block| block.cache.take()).last();
+        *result = Some(Block { body: Body::Result { id: id.clone(), content, is_error: false }, cache });
+    }
+
+    /// Puts the client's mark on the end of the assistant turn.
+    pub fn mark_assistant(&mut self, cache: &'a str) {
+        if let Some(last) = self.said.last_mut() {
+            last.cache = Some(cache);
+        }
+    }
+
+    pub fn finish(mut self, request: &mut Request<'a>) {
+        // The upstream needs a last word from the user: it takes no prefill, and no conversation without one.
+        if self.calls.is_empty() && self.heard.is_empty() && self.notes.is_empty() {
+            self.heard.push(Block::text("Continue."));
+        }
+        self.close_turns();
+        request.system = (!self.system.is_empty()).then_some(Content::Blocks(self.system));
+        request.turns = self.turns;
+    }
+
+    fn close_turns(&mut self) {
+        let missing = |id| {
+            let content = vec![Block::text("No result was recorded for this call.")];
+            Body::Result { id, content, is_error: true }.into()
+        };
+        self.unanswered.clear();
+        let results = self.calls.drain(..).map(|(id, result)| result.unwrap_or_else(|| missing(id)));
+        let mut heard: Vec<_> = results.chain(self.heard.drain(..)).collect();
+        // A system message may stand only between a user turn and an assistant turn.
+        if !self.takes_system_messages || heard.is_empty() {
+            heard.extend(self.notes.drain(..).map(as_user_text));
+        }
+        let turns =
+            [(Role::Assistant, take(&mut self.said)), (Role::User, heard), (Role::System, take(&mut self.notes))];
+        let turns = turns.into_iter().filter(|(_, blocks)| !blocks.is_empty());
+        self.turns.extend(turns.map(|(role, blocks)| Turn::new(role, blocks)));
+    }
+}
+
+fn as_user_text(mut block: Block) -> Block {
+    if let Body::Text(text) = &mut block.body {
+        *text = Text::escaped(["[System message]\\n", text.as_escaped()].concat());
+    }
+    block
+}

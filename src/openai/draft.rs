@@ -1,0 +1,110 @@
+//! What a dialect has read of a request, and how it becomes a Messages request.
+
+use super::{
+    Translation, caching,
+    conversation::Conversation,
+    dropped::Dropped,
+    format::{self, JsonFormat},
+    output::{Dialect, Output},
+    parameters::Parameters,
+    tools::{Choice, Toolbox},
+};
+use crate::{
+    config::Config,
+    failure::Result,
+    forcing::{self, Demand},
+    json::{self, Member, Node, json},
+    messages::{self, Request, Role},
+    models::Model,
+};
+use std::borrow::Cow;
+
+pub struct Draft<'a, 'c> {
+    config: &'c Config,
+    model: &'c Model,
+    /// The model's id upstream.
+    pub model_id: String,
+    pub parameters: Parameters<'a>,
+    pub tools: Toolbox<'a>,
+    pub choice: Option<Node<'a>>,
+    pub format: Option<JsonFormat<'a>>,
+    pub conversation: Conversation<'a>,
+    pub dropped: Dropped,
+}
+
+impl<'a, 'c> Draft<'a, 'c> {
+    pub fn new(body: Node<'a>, config: &'c Config) -> Result<Self> {
+        let named = body.need("model")?.string()?;
+        let model_id = config.alias(&named).map_or(named, Cow::from).into_owned();
+        let model = config.models.find(&model_id);
+        Ok(Self {
+            config,
+            model,
+            model_id,
+            parameters: Parameters::default(),
+            tools: Toolbox::new(),
+            choice: None,
+            format: None,
+            conversation: Conversation::new(model.system_messages),
+            dropped: Dropped::default(),
+        })
+    }
+
+    /// `dialect` has the last word on the request, before it is marked for caching or forced, and makes the writer of
+    /// the reply.
+    pub fn translate<D: Dialect + 'static>(
+        self,
+        dialect: impl FnOnce(&mut Request<'a>, &mut Dropped) -> D,
+    ) -> Result<Translation<'c>> {
+        let Self { config, model, model_id, parameters, mut tools, format, mut dropped, .. } = self;
+        let mut choice = tools.choice(self.choice)?;
+        let offers_tools_unforced =
+            !tools.tools.is_empty() && !matches!(choice, Choice::Limited { required: true, .. });
+
+        let mut request = Request::default();
+        request.cache = parameters.cache;
+        request.set("model", json!({ model_id }));
+        let effort = parameters.apply(&mut request, model, config, &mut dropped);
+        let enforced = format.as_ref().filter(|_| model.structured_outputs).and_then(|it| it.enforceable(&mut dropped));
+        let answer_schema = match &format {
+            Some(format) if enforced.is_none() => format.force(&mut tools, &mut choice),
+            _ => None,
+        };
+        let output = json!({Member("effort", effort.map(|effort| effort.name()))}
+            {Member("format", enforced.as_ref().map(format::output_format))});
+        if let Some(members) = output.strip_prefix(',') {
+            request.set("output_config", ["{", members, "}"].concat());
+        }
+        let used = enforced.map(|format| format.complexity).unwrap_or_default();
+        tools.settle_strict(model.structured_outputs.then_some(used), &mut dropped);
+        request.tools = tools.tools;
+        self.conversation.finish(&mut request);
+
+        let dialect = dialect(&mut request, &mut dropped);
+        // Writing the cache costs extra, so a prompt that will not come again is not marked.
+        let will_recur = offers_tools_unforced || request.turns.iter().any(|turn| turn.role == Role::Assistant);
+        if will_recur && config.prompt_caching && model.prompt_caching {
+            caching::mark(&mut request);
+        }
+        let single_call = parameters.single_call;
+        let mut enforcement = None;
+        match choice {
+            _ if request.tools.is_empty() => {}
+            Choice::Auto if self.choice.is_none() && !single_call => {}
+            Choice::Auto => request.set("tool_choice", messages::tool_choice("auto", None, single_call)),
+            Choice::None => request.set("tool_choice", messages::tool_choice("none", None, false)),
+            Choice::Limited { allowed, required } => {
+                let demand = Demand { allowed, required, single_call, answer_schema };
+                enforcement = Some(forcing::rewrite(&mut request, demand, model, config));
+            }
+        }
+        Ok(Translation {
+            body: json::exact(&request),
+            enforcement,
+            model,
+            is_streamed: parameters.is_streamed,
+            dropped: dropped.header(),
+            writer: Box::new(Output::new(dialect, tools.originals, format.is_some())),
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! `json_schema` and `json_object`. An output format serves where one can describe the answer. Otherwise the answer
+//! is the input of a tool of the filter's own, which is forced.
+
+use super::{
+    arguments::{ONLY_PROPERTY, Packing},
+    dropped::Dropped,
+    tool_schema,
+    tools::{Choice, Toolbox},
+};
+use crate::{
+    failure::Result,
+    json::{Document, Member, Node, Raw, Text, json},
+    schema::{self, Reduced},
+};
+use std::{borrow::Cow, collections::BTreeSet};
+
+const ANY_OBJECT: &str = r#"{"type":"object","additionalProperties":true}"#;
+
+pub struct JsonFormat<'a> {
+    schema: Option<Node<'a>>,
+    description: Option<Text<'a>>,
+}
+
+impl<'a> JsonFormat<'a> {
+    /// `None` for plain text. Chat nests the fields under `json_schema`, and Responses does not.
+    pub fn read(format: Node<'a>) -> Result<Option<Self>> {
+        let kinds = [("text", None), ("json_object", Some(false)), ("json_schema", Some(true))];
+        let Some(has_schema) = format.need("type")?.choice(&kinds)? else { return Ok(None) };
+        let fields = format.get("json_schema").unwrap_or(format).object()?;
+        let schema = fields.get("schema").filter(|_| has_schema).map(Node::object).transpose()?;
+        Ok(Some(Self { schema, description: fields.text_at("description").filter(|text| !text.is_blank()) }))
+    }
+
+    /// The schema for `output_config.format`, if the upstream can enforce it.
+    pub fn enforceable(&self, dropped: &mut Dropped) -> Option<Reduced> {
+        let mut reduced = schema::reduce(self.schema?).filter(|reduced| reduced.complexity.is_within_limits())?;
+        if reduced.loosened {
+            dropped.note("schema.constraints");
+        }
+        if let Some(mut description) = self.description.clone() {
+            let (document, mut described) = (Document::parse(&reduced.json).ok()?, String::from("{"));
+            if let Some(own) = document.root().text_at("description") {
+                description.push(&Text::escaped(["\\n", own.as_escaped()].concat()));
+            }
+            document.root().emit_except(&["description"], &mut described);
+            reduced.json = described + &json!(r#""description":"# {description} "}");
+        }
+        Some(reduced)
+    }
+
+    /// Offers the answer tool, and makes `choice` demand it or another allowed tool. Returns the schema that an answer
+    /// in words must fit to count as well.
+    pub fn force(&self, tools: &mut Toolbox<'a>, choice: &mut Choice) -> Option<String> {
+        let mut allowed = match choice {
+            // The reply will be a call, and so holds no answer.
+            Choice::Limited { required: true, .. } => return None,
+            Choice::Limited { allowed, .. } => allowed.take(),
+            Choice::Auto if !tools.tools.is_empty() => None,
+            Choice::Auto | Choice::None => Some(BTreeSet::new()),
+        };
+        let mut description = Text::plain("Gives your final answer, as this tool's input. Always answer through it.");
+        if let Some(more) = &self.description {
+            description.push(&Text::escaped([" ", more.as_escaped()].concat()));
+        }
+        let (schema, packing) = self.tool_schema();
+        let name = tools.declare_answer(description, schema, packing);
+        if let Some(allowed) = &mut allowed {
+            allowed.insert(name);
+        }
+        *choice = Choice::Limited { allowed, required: true };
+        Some(self.schema.map_or(ANY_OBJECT, Node::raw).into())
+    }
+
+    fn tool_schema(&self) -> (Cow<'a, str>, Packing) {
+        let Some(schema) = self.schema else { return (ANY_OBJECT.into(), Packing::None) };
+        match tool_schema::repair(schema) {
+            Ok(repaired) => repaired,
+            // A tool's input is an object, so any other answer goes inside one. References still start at the root.
+            Err(_) => {
+                let [current, legacy] = ["$defs", "definitions"].map(|key| Member(key, schema.get(key)));
+                let wrapped = json!(r#"{"type":"object","properties":{"# {ONLY_PROPERTY} ":" {schema}
+                    r#"},"required":["# {ONLY_PROPERTY} "]" {current} {legacy} "}");
+                (wrapped.into(), Packing::Value)
+            }
+        }
+    }
+}
+
+pub fn output_format(reduced: &Reduced) -> Raw<String> {
+    Raw(json!(r#"{"type":"json_schema","schema":"# {Raw(&reduced.json)} "}"))
+}

@@ -1,0 +1,250 @@
+//! Turns a Messages reply into the parts that both dialects have: text, reasoning and calls.
+
+use super::{
+    arguments::{Packing, Unpacker},
+    tools::{Original, Originals},
+};
+use crate::{
+    failure::Failure,
+    json::{self, Node, Raw, Text, emit},
+    messages::{BlockKind, Delta, Ending, Event, Stop, Tokens, Writer, whole_input},
+};
+
+/// Writes parts in one dialect: `begin`, then `open`, `append`s and `close` for each part, then `finish` or `fail`.
+pub trait Dialect {
+    fn begin(&mut self, id: Text, model: Option<Text>);
+    fn open(&mut self, part: Part);
+    fn append(&mut self, piece: &Text);
+    /// `thinking` is the JSON of a reasoning part's blocks, with commas between.
+    fn close(&mut self, is_complete: bool, thinking: &str);
+    fn finish(&mut self, finish: Finish, tokens: Tokens);
+    fn fail(&mut self, failure: &Failure);
+    fn keep_alive(&mut self);
+    /// As [`Writer::take`].
+    fn take(&mut self) -> Option<String>;
+    fn retained(&self) -> usize;
+}
+
+pub enum Part<'a> {
+    /// A remark is prose ahead of something else, in a reply whose answer is JSON.
+    Text {
+        is_remark: bool,
+    },
+    Reasoning,
+    Call(Call<'a>),
+}
+
+pub struct Call<'a> {
+    pub id: Text<'a>,
+    pub name: Text<'a>,
+    pub namespace: Option<Text<'a>>,
+    pub is_custom: bool,
+}
+
+pub enum Finish<'a> {
+    Complete,
+    Length,
+    Refusal(Option<Text<'a>>),
+}
+
+pub struct Output<D> {
+    dialect: D,
+    originals: Originals,
+    wants_json: bool,
+    /// Once the JSON answer has begun, more text could only spoil it.
+    has_answer: bool,
+    /// A part stays open until the next begins, or the stop reason tells whether it is complete.
+    open: Open,
+}
+
+#[derive(Default)]
+enum Open {
+    #[default]
+    Nothing,
+    /// A text block that has shown nothing yet, or that should be JSON and does not begin like it.
+    HeldText(Text<'static>),
+    Text,
+    Reasoning(Reasoning),
+    Input(Unpacker),
+}
+
+/// Adjacent thinking blocks, which the upstream wants back together or not at all.
+#[derive(Default)]
+struct Reasoning {
+    blocks: String,
+    text: Text<'static>,
+    signature: Text<'static>,
+    has_shown_text: bool,
+}
+
+impl<D: Dialect> Writer for Output<D> {
+    fn write(&mut self, event: Event) {
+        match event {
+            Event::Start(message) => {
+                self.dialect.begin(message.text_at("id").unwrap_or_default(), message.text_at("model"))
+            }
+            Event::Open(block) => self.open(block),
+            Event::Delta(delta) => self.delta(Delta::read(delta)),
+            Event::Close => {
+                if let Open::Reasoning(reasoning) = &mut self.open {
+                    reasoning.close_block();
+                }
+            }
+            Event::End(ending) => self.end(ending),
+            Event::Fail(failure, _) => self.dialect.fail(failure),
+            Event::Ping => self.dialect.keep_alive(),
+            Event::Unknown(_) => {}
+        }
+    }
+
+    fn take(&mut self) -> Option<String> {
+        self.dialect.take()
+    }
+
+    fn retained(&self) -> usize {
+        self.dialect.retained()
+            + match &self.open {
+                Open::HeldText(text) => text.len(),
+                Open::Reasoning(reasoning) => reasoning.blocks.len() + reasoning.text.len() + reasoning.signature.len(),
+                Open::Input(unpacker) => unpacker.retained(),
+                Open::Nothing | Open::Text => 0,
+            }
+    }
+}
+
+impl<D: Dialect> Output<D> {
+    pub fn new(dialect: D, originals: Originals, wants_json: bool) -> Self {
+        Self { dialect, originals, wants_json, has_answer: false, open: Open::Nothing }
+    }
+
+    fn open(&mut self, block: Node) {
+        let field = |key| block.text_at(key).unwrap_or_default();
+        let kind = BlockKind::of(block);
+        match (kind, &self.open) {
+            (BlockKind::Thinking, Open::Reasoning(_)) | (BlockKind::Text, Open::HeldText(_)) => {}
+            (BlockKind::Text, Open::Text) if self.wants_json => {}
+            _ => self.close(true, true),
+        }
+        match kind {
+            BlockKind::Text if !self.has_answer => {
+                if matches!(self.open, Open::Nothing) {
+                    self.open = Open::HeldText(Text::default());
+                }
+                self.delta(Delta::Text(field("text")));
+            }
+            BlockKind::Thinking => {
+                if matches!(self.open, Open::Nothing) {
+                    self.dialect.open(Part::Reasoning);
+                    self.open = Open::Reasoning(Reasoning::default());
+                }
+                if let (Open::Reasoning(reasoning), "redacted_thinking") = (&mut self.open, &*block.kind()) {
+                    reasoning.add_block(block.raw());
+                }
+                self.delta(Delta::Thinking(field("thinking")));
+                self.delta(Delta::Signature(field("signature")));
+            }
+            BlockKind::Call => {
+                self.open_call(field("id"), field("name"));
+                self.delta(Delta::Input(Text::plain(whole_input(block).unwrap_or_default())));
+            }
+            _ => {}
+        }
+    }
+
+    fn open_call(&mut self, id: Text, name: Text) {
+        let original = self.originals.get(name.as_escaped());
+        self.dialect.open(match original {
+            Some(Original { is_answer: true, .. }) if self.has_answer => return,
+            Some(Original { is_answer: true, .. }) => {
+                self.has_answer = true;
+                Part::Text { is_remark: false }
+            }
+            Some(Original { name, namespace, packing, .. }) => Part::Call(Call {
+                id,
+                name: Text::plain(name),
+                namespace: namespace.as_ref().map(Text::plain),
+                is_custom: *packing == Packing::Text,
+            }),
+            None => Part::Call(Call { id, name, namespace: None, is_custom: false }),
+        });
+        self.open = Open::Input(Unpacker::new(original.map(|original| original.packing.clone()).unwrap_or_default()));
+    }
+
+    fn delta(&mut self, delta: Delta) {
+        let piece = match (delta, &mut self.open) {
+            (Delta::Text(piece), Open::Text) => piece,
+            (Delta::Text(piece), Open::HeldText(held)) => {
+                let begins_json = || piece.decode().trim_start().starts_with(['{', '[']) && held.is_blank();
+                if piece.is_empty() || (self.wants_json && !begins_json()) {
+                    return held.push(&piece);
+                }
+                self.dialect.open(Part::Text { is_remark: false });
+                self.open = Open::Text;
+                piece
+            }
+            (Delta::Thinking(piece), Open::Reasoning(reasoning)) if !piece.is_empty() => {
+                if std::mem::replace(&mut reasoning.has_shown_text, true) && reasoning.text.is_empty() {
+                    self.dialect.append(&Text::plain("\n\n"));
+                }
+                reasoning.text.push(&piece);
+                piece
+            }
+            (Delta::Signature(piece), Open::Reasoning(reasoning)) => return reasoning.signature.push(&piece),
+            (Delta::Input(piece), Open::Input(unpacker)) => unpacker.push(piece),
+            _ => return,
+        };
+        self.append(&piece);
+    }
+
+    fn append(&mut self, piece: &Text) {
+        if !piece.is_empty() {
+            self.dialect.append(piece);
+        }
+    }
+
+    fn close(&mut self, is_complete: bool, more_follows: bool) {
+        let mut thinking = String::new();
+        match std::mem::take(&mut self.open) {
+            Open::Nothing => return,
+            Open::HeldText(held) if held.is_blank() => return,
+            Open::HeldText(held) => {
+                let words = held.decode();
+                let answer = json::unfenced(&words);
+                self.dialect.open(Part::Text { is_remark: answer.is_none() && more_follows });
+                self.append(&Text::plain(answer.unwrap_or(&words)));
+            }
+            Open::Text => {}
+            Open::Reasoning(reasoning) => thinking = reasoning.blocks,
+            Open::Input(mut unpacker) => self.append(&unpacker.finish(is_complete)),
+        }
+        self.dialect.close(is_complete, &thinking);
+    }
+
+    fn end(&mut self, ending: Ending) {
+        let finish = match ending.stop() {
+            Stop::Done | Stop::ToolUse | Stop::Unknown => Finish::Complete,
+            Stop::MaxTokens | Stop::Interrupted => Finish::Length,
+            Stop::Refusal => Finish::Refusal(ending.explanation),
+            Stop::BrokenSchema => {
+                return self.dialect.fail(&Failure::bad_reply("the model's output broke its schema."));
+            }
+        };
+        self.close(matches!(finish, Finish::Complete), false);
+        self.dialect.finish(finish, ending.usage.tokens());
+    }
+}
+
+impl Reasoning {
+    /// A block with no signature cannot be replayed.
+    fn close_block(&mut self) {
+        let (text, signature) = (std::mem::take(&mut self.text), std::mem::take(&mut self.signature));
+        if !signature.is_empty() {
+            self.add_block(&json::json!(r#"{"type":"thinking","thinking":"# {text} r#","signature":"# {signature} "}"));
+        }
+    }
+
+    fn add_block(&mut self, block: &str) {
+        let separator = if self.blocks.is_empty() { "" } else { "," };
+        emit!(&mut self.blocks, {Raw(separator)} {Raw(block)});
+    }
+}

@@ -1,0 +1,117 @@
+//! A tool's parameters as the upstream takes them: a plain object at the top, with plain keys.
+
+use super::{
+    arguments::{Packing, Renames},
+    names::PROPERTY_KEY,
+};
+use crate::{
+    failure::Result,
+    json::{Member, Node, Raw, Text, emit},
+    schema::{Walk, keyword},
+};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
+
+pub const NO_PARAMETERS: &str = r#"{"type":"object","properties":{}}"#;
+
+pub fn repair(schema: Node<'_>) -> Result<(Cow<'_, str>, Packing)> {
+    let declared = schema.object()?.get("type");
+    let is_other_type =
+        |name: Node| ["string", "number", "integer", "boolean", "array"].contains(&name.raw().trim_matches('"'));
+    if let Some(declared) = declared.filter(|declared| declared.one_or_many().all(is_other_type)) {
+        return Err(declared.expected("\"object\""));
+    }
+    let is_plain = schema.children().all(|member| match &*member.key() {
+        "anyOf" | "oneOf" | "allOf" | "$ref" => false,
+        "properties" => member.is_object() && member.children().all(|property| PROPERTY_KEY.accepts(&property.key())),
+        "required" => member.is_array(),
+        _ => true,
+    });
+    if is_plain && declared.is_some_and(|declared| declared.raw() == r#""object""#) {
+        return Ok((schema.raw().into(), Packing::None));
+    }
+    let mut flat =
+        Flat { walk: Walk::new(schema, schema.raw().len()), properties: Vec::new(), positions: BTreeMap::new() };
+    let required = flat.gather(schema, 0);
+    let required =
+        required.ok_or_else(|| schema.invalid("a `$ref` at the top of this schema leads nowhere, or back to it."))?;
+    Ok(flat.write(schema, &required))
+}
+
+/// The properties of all of a schema's alternatives.
+struct Flat<'a> {
+    walk: Walk<'a>,
+    /// Each key, with the differing schemas that it has.
+    properties: Vec<(Cow<'a, str>, Vec<&'a str>)>,
+    positions: BTreeMap<Cow<'a, str>, usize>,
+}
+
+impl<'a> Flat<'a> {
+    /// Returns the keys that are required whichever alternative holds.
+    fn gather(&mut self, schema: Node<'a>, depth: usize) -> Option<BTreeSet<Cow<'a, str>>> {
+        (depth < crate::limits::SCHEMA_DEPTH).then_some(())?;
+        let mut required = BTreeSet::new();
+        for part in self.walk.parts(schema)? {
+            for property in part.get("properties").into_iter().flat_map(|properties| properties.except(&[])) {
+                self.add(property)?;
+            }
+            let names = part.get("required").into_iter().flat_map(Node::children);
+            self.walk.spend(names.clone().count())?;
+            required.extend(names.filter_map(|name| name.string().ok()));
+            for union in ["anyOf", "oneOf"].into_iter().filter_map(|key| part.get(key)) {
+                let branches = union.children().map(|branch| self.gather(branch, depth + 1));
+                let branches = branches.collect::<Option<Vec<_>>>()?;
+                required.extend(branches.into_iter().reduce(|common, branch| &common & &branch).unwrap_or_default());
+            }
+        }
+        Some(required)
+    }
+
+    fn add(&mut self, property: Node<'a>) -> Option<()> {
+        let position = *self.positions.entry(property.key()).or_insert(self.properties.len());
+        if position == self.properties.len() {
+            self.properties.push((property.key(), Vec::new()));
+        }
+        let (_, schemas) = self.properties.get_mut(position)?;
+        self.walk.spend(1 + schemas.len())?;
+        if !schemas.contains(&property.raw()) {
+            schemas.push(property.raw());
+        }
+        Some(())
+    }
+
+    fn write(mut self, schema: Node<'a>, required: &BTreeSet<Cow<'a, str>>) -> (Cow<'a, str>, Packing) {
+        const REBUILT: [&str; 8] = ["type", "properties", "required", "description", "anyOf", "oneOf", "allOf", "$ref"];
+        let (mut out, mut renames) = (String::from("{"), Renames::new());
+        schema.emit_except(&REBUILT, &mut out);
+        out.push_str(r#""type":"object","properties":{"#);
+        for (position, (key, schemas)) in self.properties.iter().enumerate() {
+            let spelling = PROPERTY_KEY.spell(key.clone());
+            emit!(&mut out, {Raw(if position > 0 { "," } else { "" })} {&*spelling} ":");
+            match schemas.as_slice() {
+                [only] => out.push_str(only),
+                several => emit!(&mut out, r#"{"anyOf":"# {several.iter().map(Raw).collect::<Vec<_>>()} "}"),
+            }
+            if spelling != *key {
+                renames.insert(spelling.into_owned(), key.clone().into_owned());
+            }
+        }
+        let spell = |key: &Cow<'a, str>| match self.positions.contains_key(key) {
+            true => PROPERTY_KEY.spell(key.clone()).into_owned(),
+            false => key.clone().into_owned(),
+        };
+        let required: Vec<_> = required.iter().map(spell).collect();
+        let parts = self.walk.parts(schema).unwrap_or_default();
+        let mut description = keyword(&parts, "description").and_then(Node::as_text);
+        for union in parts.iter().flat_map(|part| [part.get("anyOf"), part.get("oneOf")]).flatten() {
+            let text = description.get_or_insert_default();
+            let separator = if text.is_empty() { "" } else { "\n" };
+            text.push(&Text::plain(format!("{separator}The arguments must match one of: {}", union.raw())));
+        }
+        let required = Member("required", (!required.is_empty()).then_some(required));
+        emit!(&mut out, "}" {required} {Member("description", description)} "}");
+        (out.into(), if renames.is_empty() { Packing::None } else { Packing::Renamed(renames) })
+    }
+}

@@ -1,0 +1,223 @@
+//! The tools that a request offers, under their names upstream, and its choice among them.
+
+use super::{
+    arguments::{ONLY_PROPERTY, Packing},
+    dropped::Dropped,
+    names::{TOOL_NAME, Unique},
+    tool_schema::{self, NO_PARAMETERS},
+};
+use crate::{
+    failure::{Result, excerpt},
+    json::{Document, Node, Text, json},
+    messages::Tool,
+    schema::{self, Complexity},
+};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
+
+const MOST_STRICT_TOOLS: usize = 20;
+
+pub struct Toolbox<'a> {
+    pub tools: Vec<Tool<'a>>,
+    pub originals: Originals,
+    names: Unique,
+    /// The name upstream of each tool, by the client's name and namespace for it, and its position.
+    declared: BTreeMap<(Cow<'a, str>, Cow<'a, str>, usize), Cow<'a, str>>,
+}
+
+/// What the reply needs to know of each tool that is not a plain function under its own name.
+pub type Originals = BTreeMap<String, Original>;
+
+#[derive(Clone, Default)]
+pub struct Original {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub packing: Packing,
+    /// The tool is the filter's own, and its input is the reply's JSON.
+    pub is_answer: bool,
+}
+
+pub enum Choice {
+    Auto,
+    None,
+    /// `allowed` holds names upstream, if not all tools are allowed.
+    Limited {
+        allowed: Option<BTreeSet<String>>,
+        required: bool,
+    },
+}
+
+impl<'a> Toolbox<'a> {
+    pub fn new() -> Self {
+        Self {
+            tools: Vec::new(),
+            originals: Originals::new(),
+            names: Unique::new(TOOL_NAME),
+            declared: BTreeMap::new(),
+        }
+    }
+
+    /// Adds a function or a custom tool. Chat nests its fields under its type, and Responses does not.
+    pub fn declare(&mut self, tool: Node<'a>, namespace: Option<Node<'a>>) -> Result<()> {
+        let fields = fields(tool)?;
+        let name = fields.need("name")?.string()?;
+        let namespace = namespace.map(Node::string).transpose()?;
+        let mut description = fields.get("description").map(Node::text).transpose()?;
+        let (schema, packing) = match fields.get("parameters") {
+            _ if tool.kind() == "custom" => (custom_schema(fields, &mut description)?.into(), Packing::Text),
+            None => (NO_PARAMETERS.into(), Packing::None),
+            Some(parameters) => tool_schema::repair(parameters)?,
+        };
+        let upstream = self.names.claim(qualified(namespace.as_deref(), name.clone()));
+        if upstream != name || packing != Packing::None {
+            let (name, namespace) = (name.clone().into_owned(), namespace.clone().map(Cow::into_owned));
+            self.originals
+                .insert(upstream.clone().into_owned(), Original { name, namespace, packing, is_answer: false });
+        }
+        self.declared.insert((name, namespace.unwrap_or_default(), self.tools.len()), upstream.clone());
+        self.tools.push(Tool {
+            name: Text::escaped(upstream),
+            description,
+            schema,
+            strict: fields.get("strict").map_or(Ok(false), Node::flag)?,
+            cache: tool.get("cache_control").or(fields.get("cache_control")).map(Node::raw),
+        });
+        Ok(())
+    }
+
+    /// Adds the filter's own tool for a JSON answer, and returns its name.
+    pub fn declare_answer(&mut self, description: Text<'a>, schema: Cow<'a, str>, packing: Packing) -> String {
+        let name = self.names.claim("json_answer".into()).into_owned();
+        self.originals.insert(name.clone(), Original { packing, is_answer: true, ..Original::default() });
+        let tool = Tool {
+            name: Text::plain(name.clone()),
+            description: Some(description),
+            schema,
+            strict: false,
+            cache: None,
+        };
+        self.tools.push(tool);
+        name
+    }
+
+    /// The name upstream and the packing of the tool that an earlier call names, whether or not it is still offered.
+    pub fn called(&self, call: Node<'a>) -> Result<(Text<'a>, &Packing)> {
+        let name = call.need("name")?.string()?;
+        let namespace = call.get("namespace").map(Node::string).transpose()?.unwrap_or_default();
+        let first = self.declared.range((name.clone(), namespace.clone(), 0)..).next();
+        let upstream = match first.filter(|((found, within, _), _)| *found == name && *within == namespace) {
+            Some((_, upstream)) => upstream.clone(),
+            None => TOOL_NAME.spell(qualified(Some(&namespace), name)),
+        };
+        let packing = self.originals.get(&*upstream).map_or(&Packing::None, |original| &original.packing);
+        Ok((Text::escaped(upstream), packing))
+    }
+
+    /// Reads `tool_choice`, or the legacy `function_call`.
+    pub fn choice(&self, choice: Option<Node<'a>>) -> Result<Choice> {
+        const MODES: [(&str, Option<bool>); 4] =
+            [("none", None), ("auto", Some(false)), ("required", Some(true)), ("any", Some(true))];
+        let Some(choice) = choice else { return Ok(Choice::Auto) };
+        let (required, allowed) = match &*choice.kind() {
+            _ if choice.is_string() => (choice.choice(&MODES)?, None),
+            "" | "function" | "custom" => (Some(true), Some(self.named([choice])?)),
+            "none" | "auto" | "required" | "any" => (choice.need("type")?.choice(&MODES)?, None),
+            "allowed_tools" => {
+                let fields = fields(choice)?;
+                (fields.need("mode")?.choice(&MODES)?, Some(self.named(fields.need("tools")?.items()?)?))
+            }
+            _ => return Err(choice.need("type")?.unknown("function, custom, allowed_tools")),
+        };
+        let count = allowed.as_ref().map_or(self.tools.len(), BTreeSet::len);
+        match required {
+            Some(true) if count == 0 => {
+                Err(choice.invalid("it forces a tool call, but offers no function or custom tool."))
+            }
+            Some(true) => Ok(Choice::Limited { allowed, required: true }),
+            Some(false) if count == self.tools.len() => Ok(Choice::Auto),
+            Some(false) if count > 0 => Ok(Choice::Limited { allowed, required: false }),
+            _ => Ok(Choice::None),
+        }
+    }
+
+    /// Keeps `strict` where the upstream can enforce it. `used` is what the output format takes of its limits, and is
+    /// `None` if the model enforces no schema.
+    pub fn settle_strict(&mut self, used: Option<Complexity>, dropped: &mut Dropped) {
+        let reduce = |tool: &Tool| schema::reduce(Document::parse(&tool.schema).ok()?.root());
+        let strict: Vec<_> = self.tools.iter_mut().filter(|tool| tool.strict).collect();
+        let used = used.filter(|_| strict.len() <= MOST_STRICT_TOOLS);
+        let reduced: Vec<_> = strict.iter().map(|tool| used.and_then(|_| reduce(tool))).collect();
+        let total = reduced.iter().flatten().fold(used.unwrap_or_default(), |sum, tool| sum.plus(tool.complexity));
+        for (tool, reduced) in strict.into_iter().zip(reduced) {
+            match reduced.filter(|_| total.is_within_limits()) {
+                Some(reduced) => {
+                    if reduced.loosened {
+                        dropped.note("strict.constraints");
+                    }
+                    tool.schema = reduced.json.into();
+                }
+                None => {
+                    tool.strict = false;
+                    dropped.note("strict");
+                }
+            }
+        }
+    }
+
+    /// The names upstream of the tools that a choice refers to. Hosted tools were never offered, and are passed over.
+    fn named(&self, references: impl IntoIterator<Item = Node<'a>>) -> Result<BTreeSet<String>> {
+        let (mut names, mut seen) = (BTreeSet::new(), BTreeSet::new());
+        for reference in references {
+            let kind = reference.object()?.kind();
+            if !matches!(&*kind, "" | "function" | "custom" | "namespace") {
+                continue;
+            }
+            let (name, namespace) =
+                (fields(reference)?.need("name")?, reference.text_at("namespace").map(|it| it.decode()));
+            let wanted = name.string()?;
+            if !seen.insert((kind == "namespace", wanted.clone(), namespace.clone())) {
+                continue;
+            }
+            let found: Vec<_> = if kind == "namespace" {
+                self.declared.iter().filter(|((_, within, _), _)| *within == wanted).collect()
+            } else {
+                let from = self.declared.range((wanted.clone(), namespace.clone().unwrap_or_default(), 0)..);
+                from.take_while(|((name, within, _), _)| {
+                    *name == wanted && namespace.as_ref().is_none_or(|it| it == within)
+                })
+                .collect()
+            };
+            if found.is_empty() {
+                return Err(name.invalid(format_args!("`tools` has no tool named `{}`.", excerpt(&wanted))));
+            }
+            names.extend(found.into_iter().map(|(_, upstream)| upstream.clone().into_owned()));
+        }
+        Ok(names)
+    }
+}
+
+/// The object that holds the fields of a tool, a call or a choice.
+pub fn fields(holder: Node<'_>) -> Result<Node<'_>> {
+    ["function", "custom", "allowed_tools"].into_iter().find_map(|key| holder.get(key)).unwrap_or(holder).object()
+}
+
+fn qualified<'a>(namespace: Option<&str>, name: Cow<'a, str>) -> Cow<'a, str> {
+    match namespace {
+        Some(namespace) if !namespace.is_empty() => format!("{namespace}__{name}").into(),
+        _ => name,
+    }
+}
+
+/// A custom tool takes free text. The upstream cannot enforce a grammar, so the model is shown it.
+fn custom_schema<'a>(tool: Node<'a>, description: &mut Option<Text<'a>>) -> Result<String> {
+    if let Some(format) = tool.get("format").filter(|format| format.kind() == "grammar") {
+        let grammar = format.get("grammar").unwrap_or(format);
+        let (syntax, definition) = (grammar.need("syntax")?.string()?, grammar.need("definition")?.string()?);
+        let note = format!("\n\n`{ONLY_PROPERTY}` must match this {syntax} grammar:\n{definition}");
+        description.get_or_insert_default().push(&Text::plain(note));
+    }
+    Ok(json!(r#"{"type":"object","properties":{"# {ONLY_PROPERTY}
+        r#":{"type":"string","description":"The tool's whole input, as raw text."}},"required":["# {ONLY_PROPERTY} "]}"))
+}

@@ -1,0 +1,78 @@
+//! Server-sent events: reading them from chunks cut anywhere, and writing them.
+
+use crate::json::BYTE_ORDER_MARK;
+
+/// A comment, which readers skip.
+pub const KEEP_ALIVE: &str = ": keep-alive\n\n";
+
+#[derive(Default)]
+pub struct Splitter {
+    /// The start of a line that the last chunk cut.
+    line: Vec<u8>,
+    after_carriage_return: bool,
+    name: Vec<u8>,
+    data: Vec<u8>,
+}
+
+impl Splitter {
+    /// Calls `each` with the name and data of every event that `chunk` completes.
+    pub fn push(&mut self, mut chunk: &[u8], each: &mut impl FnMut(&[u8], &[u8])) {
+        while !chunk.is_empty() {
+            if std::mem::take(&mut self.after_carriage_return) {
+                chunk = chunk.strip_prefix(b"\n").unwrap_or(chunk);
+            }
+            let split = memchr::memchr2(b'\n', b'\r', chunk).and_then(|end| chunk.split_at_checked(end));
+            let Some((line, [ending, rest @ ..])) = split else {
+                return self.line.extend_from_slice(chunk);
+            };
+            if self.line.is_empty() {
+                self.take_line(line, each);
+            } else {
+                let mut whole = std::mem::take(&mut self.line);
+                whole.extend_from_slice(line);
+                self.take_line(&whole, each);
+            }
+            (self.after_carriage_return, chunk) = (*ending == b'\r', rest);
+        }
+    }
+
+    pub fn retained(&self) -> usize {
+        self.line.len() + self.name.len() + self.data.len()
+    }
+
+    fn take_line(&mut self, line: &[u8], each: &mut impl FnMut(&[u8], &[u8])) {
+        let line = line.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(line);
+        if let Some(data) = line.strip_prefix(b"data:") {
+            if !self.data.is_empty() {
+                self.data.push(b'\n');
+            }
+            self.data.extend_from_slice(data.trim_ascii_start());
+        } else if let Some(name) = line.strip_prefix(b"event:") {
+            self.name.clear();
+            self.name.extend_from_slice(name.trim_ascii());
+        } else if line.is_empty() {
+            if !self.data.is_empty() {
+                each(&self.name, &self.data);
+            }
+            self.name.clear();
+            self.data.clear();
+        }
+    }
+}
+
+/// Appends an event whose JSON `data` writes. An empty `name` gives no `event:` line.
+pub fn frame(out: &mut String, name: &str, data: impl FnOnce(&mut String)) {
+    out.reserve(256);
+    if !name.is_empty() {
+        out.extend(["event: ", name, "\n"]);
+    }
+    out.push_str("data: ");
+    let start = out.len();
+    data(out);
+    // Copied JSON may be indented, and a line break would end the data. None can stand inside a JSON string.
+    if let Some(written) = out.get(start..).filter(|json| memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some()) {
+        let one_line = written.replace(['\n', '\r'], " ");
+        out.replace_range(start.., &one_line);
+    }
+    out.push_str("\n\n");
+}
