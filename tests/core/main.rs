@@ -1,0 +1,17 @@
+//! What the client and the upstream receive, with a simulated proxy around the core.
+
+mod chat_history;
+mod chat_reply;
+mod chat_settings;
+mod config;
+mod errors;
+mod gather;
+mod json_output;
+mod ladder;
+mod limits;
+mod properties;
+mod proxy;
+mod responses;
+mod rewrite;
+mod samples;
+mod schemas;

@@ -1,0 +1,170 @@
+//! Plays one request through the core as Envoy would, against scripted answers. The fuzz targets use it too.
+
+use serde_json::Value;
+use std::{rc::Rc, time::Duration};
+use toolgate::{
+    config::Config,
+    exchange::{Action, Budgets, Callout, Exchange, Host, Step},
+    report::Report,
+};
+
+/// 2027-01-01T00:00:00Z
+pub const NOW: u64 = 1_798_761_600;
+
+#[derive(Clone, Default)]
+pub struct Message {
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+    pub is_envoys: bool,
+}
+
+impl Message {
+    pub fn new(headers: &[(&str, &str)], body: impl Into<Vec<u8>>) -> Self {
+        let empty = Self { body: body.into(), ..Self::default() };
+        headers.iter().fold(empty, |message, (name, value)| message.with(name, value))
+    }
+
+    pub fn post(path: &str, body: impl Into<Vec<u8>>) -> Self {
+        Self::new(&[(":method", "POST"), (":path", path), (":authority", "gateway"), ("x-api-key", "key")], body)
+    }
+
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.headers.retain(|(key, _)| key != name);
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn text(&self) -> &str {
+        str::from_utf8(&self.body).unwrap()
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_slice(&self.body).unwrap_or_else(|error| panic!("{error} in {}", self.text()))
+    }
+}
+
+impl Host for Message {
+    fn headers(&self) -> Vec<(String, Vec<u8>)> {
+        self.headers.iter().map(|(name, value)| (name.clone(), value.clone().into())).collect()
+    }
+
+    fn body(&self) -> Vec<u8> {
+        self.body.clone()
+    }
+
+    fn now(&self) -> Duration {
+        Duration::from_secs(NOW)
+    }
+
+    fn cluster(&self) -> Option<String> {
+        Some("routed".into())
+    }
+
+    fn reply_details(&self) -> Option<String> {
+        Some(if self.is_envoys { "response_timeout" } else { "via_upstream" }.into())
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Proxy {
+    config: Rc<Config>,
+    pub budgets: Budgets,
+    /// The sizes of the reply's chunks, repeated. Without any, it comes in one.
+    pub cuts: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Played {
+    /// What the upstream received: the request, then each re-ask.
+    pub sent: Vec<Message>,
+    pub callouts: Vec<Callout>,
+    pub reply: Message,
+    /// What reached the client after each chunk, and what the budgets then held.
+    pub progress: Vec<(usize, u64)>,
+    pub is_reset: bool,
+    pub report: Option<Report>,
+    is_answered: bool,
+}
+
+impl Proxy {
+    pub fn with(settings: Value) -> Self {
+        Self { config: Config::parse(settings.to_string().as_bytes()).unwrap().into(), ..Self::default() }
+    }
+
+    pub fn begin(&self, request: &Message) -> Option<(Exchange, Step)> {
+        Exchange::begin(&self.config, &self.budgets, request.body.is_empty(), request)
+    }
+
+    /// The last answer repeats.
+    pub fn play(&self, mut request: Message, answers: &[Message]) -> Played {
+        let mut played = Played::default();
+        let Some((mut exchange, step)) = self.begin(&request) else {
+            return Played { sent: vec![request], reply: answers[0].clone(), ..played };
+        };
+        played.perform(step, &mut request);
+        if !played.is_answered && !request.body.is_empty() {
+            played.perform(exchange.request_body(request.body.len(), true, &request), &mut request);
+        }
+        if !played.is_answered {
+            played.sent.push(request);
+            self.reply(&mut exchange, answers, &mut played);
+        }
+        played.report = Some(exchange.close(&Message::default()));
+        played
+    }
+
+    fn reply(&self, exchange: &mut Exchange, answers: &[Message], played: &mut Played) {
+        let mut head = answers[0].clone();
+        let body = std::mem::take(&mut head.body);
+        played.perform(exchange.reply_headers(body.is_empty(), &head), &mut head);
+        if played.is_answered {
+            return;
+        }
+        played.reply = head;
+        let (mut rest, mut held, mut cuts) = (body.as_slice(), Message::default(), self.cuts.iter().cycle());
+        while !rest.is_empty() && !played.is_reset {
+            let chunk;
+            (chunk, rest) = rest.split_at(cuts.next().map_or(rest.len(), |cut| rest.len().min(*cut)));
+            held.body.extend(chunk);
+            let mut is_held = played.perform(exchange.reply_body(held.body.len(), rest.is_empty(), &held), &mut held);
+            while played.callouts.len() == played.sent.len() {
+                let callout = played.callouts.last().unwrap();
+                played.sent.push(Message { headers: callout.headers.clone(), ..Message::new(&[], &*callout.body) });
+                let answer = &answers[played.callouts.len().min(answers.len() - 1)];
+                is_held = played.perform(exchange.callout_reply(!answer.headers.is_empty(), answer), &mut held);
+            }
+            if !is_held {
+                played.reply.body.append(&mut held.body);
+            }
+            played.progress.push((played.reply.body.len(), self.budgets.used()));
+        }
+    }
+}
+
+impl Played {
+    fn perform(&mut self, step: Step, message: &mut Message) -> bool {
+        for action in step.actions {
+            match action {
+                Action::SetHeader(name, value) => *message = std::mem::take(message).with(name, &value),
+                Action::RemoveHeader(name) => message.headers.retain(|(key, _)| key != name),
+                Action::ReplaceBody { size, body } => {
+                    assert_eq!(size, message.body.len());
+                    message.body = body.as_bytes().into();
+                }
+                Action::Reply { status, headers, body } => {
+                    let headers: Vec<_> = headers.iter().map(|(name, value)| (*name, value.as_str())).collect();
+                    self.reply = Message::new(&headers, body).with(":status", &status.to_string());
+                    self.is_answered = true;
+                }
+                Action::Call(callout) => self.callouts.push(callout),
+                Action::Resume => assert!(!step.hold),
+                Action::Reset => self.is_reset = true,
+            }
+        }
+        step.hold
+    }
+}
