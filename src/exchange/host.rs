@@ -39,8 +39,6 @@ pub enum Action {
     },
     /// Its reply, or its failure to start, goes to `callout_reply`.
     Call(Callout),
-    /// Let the held reply go on.
-    Resume,
     /// Break off the reply.
     Reset,
 }

@@ -83,7 +83,8 @@ impl Exchange {
         }
     }
 
-    /// `has_reply` is false if the callout failed, timed out or could not start.
+    /// `has_reply` is false if the callout failed, timed out or could not start. Unless the step holds, the held reply
+    /// is to go on.
     pub fn callout_reply(&mut self, has_reply: bool, host: &impl Host) -> Step {
         let Stage::Asking(Delivery { ladder: Some(ladder), client, .. }) = &mut self.stage else {
             return Step::default();
@@ -95,11 +96,7 @@ impl Exchange {
         } else {
             self.report.reasks_failed += 1;
         }
-        let mut step = self.ask(self.held_reply.unwrap_or_default(), host);
-        if !step.hold {
-            step.actions.push(Action::Resume);
-        }
-        step
+        self.ask(self.held_reply.unwrap_or_default(), host)
     }
 
     /// Counts what is retained of the reply against what all replies may retain.

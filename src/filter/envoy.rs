@@ -58,7 +58,6 @@ impl Envoy {
                     .map(drop)
                     .inspect_err(|_| log::warn!("toolgate: cannot ask again through cluster {:?}", callout.cluster))
             }
-            Action::Resume => hostcalls::resume_http_response(),
             Action::Reset => hostcalls::reset_http_response(),
         }
     }

@@ -35,7 +35,11 @@ impl Stream {
 
 impl Context for Stream {
     fn on_http_call_response(&mut self, _: u32, header_count: usize, _: usize, _: usize) {
-        self.handle(REPLY, |exchange| exchange.callout_reply(header_count > 0, &CALLOUT));
+        let is_handled = matches!(self, Self::Handled(_));
+        let flow = self.handle(REPLY, |exchange| exchange.callout_reply(header_count > 0, &CALLOUT));
+        if is_handled && flow == Flow::Continue {
+            self.resume_http_response();
+        }
     }
 }
 

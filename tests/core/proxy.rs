@@ -161,7 +161,6 @@ impl Played {
                     self.is_answered = true;
                 }
                 Action::Call(callout) => self.callouts.push(callout),
-                Action::Resume => assert!(!step.hold),
                 Action::Reset => self.is_reset = true,
             }
         }

@@ -1,0 +1,47 @@
+CARGO := scripts/cargo
+TARGET := --target wasm32-unknown-unknown
+export WASM := $(CURDIR)/target/wasm32-unknown-unknown/release/toolgate.wasm
+# Each recipe that needs Python packages begins with this.
+PYTHON_ENV := bin=$$(scripts/venv tests/requirements.txt) && PATH=$$bin:$$PATH
+
+.PHONY: wasm run test lint test-core test-e2e test-agents battery bench soak fuzz dist
+
+wasm:
+	$(CARGO) build --locked --release $(TARGET)
+
+run: wasm
+	@scripts/run
+
+test: lint test-core test-e2e
+
+lint:
+	$(CARGO) fmt --check
+	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
+	$(CARGO) clippy --locked --all-targets -- -D warnings
+	$(CARGO) clippy --locked $(TARGET) -- -D warnings
+	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+	$(PYTHON_ENV) && ruff check && ruff format --check && mypy
+
+test-core:
+	$(CARGO) test --locked
+
+test-e2e: wasm
+	$(PYTHON_ENV) && pytest $(ARGS)
+
+test-agents: wasm
+	agents=$$(scripts/venv tests/requirements-agents.txt) && $(PYTHON_ENV) && AGENTS_BIN=$$agents pytest -m agents
+
+battery:
+	$(PYTHON_ENV) && python -m tools.battery $(ARGS)
+
+bench: wasm
+	$(PYTHON_ENV) && python -m benches.compare $(ARGS)
+
+soak: wasm
+	$(PYTHON_ENV) && python -m benches.soak $(ARGS)
+
+fuzz:
+	scripts/fuzz $(ARGS)
+
+dist: wasm
+	python3 -m tools.dist dist

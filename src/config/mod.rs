@@ -1,0 +1,92 @@
+//! The filter's settings. `docs/configuration.md` describes each.
+
+mod protobuf;
+mod settings;
+
+use crate::models::Models;
+use std::{collections::BTreeMap, time::Duration};
+
+/// Stands for the allowed tools in the instruction and the correction.
+pub const TOOLS_PLACEHOLDER: &str = "{tools}";
+
+const INSTRUCTION: &str = "In this turn you must call {tools}. Begin your reply with the tool call and write no other \
+    text. Make the call even if it seems unnecessary.";
+const CORRECTION: &str = "That reply was not accepted, because this turn requires a call to {tools}. Make that call \
+    now, and write no other text.";
+
+pub struct Config {
+    /// Empty means all.
+    hosts: Vec<String>,
+    pub(crate) forcing: Forcing,
+    pub(crate) reask: Reask,
+    /// By name in lower case.
+    pub(crate) aliases: BTreeMap<String, String>,
+    pub(crate) models: Models,
+    pub(crate) default_max_tokens: Option<u64>,
+    pub(crate) prompt_caching: bool,
+    pub(crate) max_request_bytes: u64,
+    pub(crate) max_buffered_bytes: u64,
+}
+
+pub(crate) struct Forcing {
+    pub always_rewrite: bool,
+    pub attempts: u64,
+    pub instruction: String,
+    pub correction: String,
+}
+
+pub(crate) struct Reask {
+    pub cluster: Option<String>,
+    pub authority: Option<String>,
+    /// For all of a request's re-asks together.
+    pub timeout: Duration,
+    pub memory_bytes: u64,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            hosts: Vec::new(),
+            forcing: Forcing {
+                always_rewrite: true,
+                attempts: 3,
+                instruction: INSTRUCTION.into(),
+                correction: CORRECTION.into(),
+            },
+            reask: Reask { cluster: None, authority: None, timeout: Duration::from_secs(280), memory_bytes: 256 << 20 },
+            aliases: BTreeMap::new(),
+            models: Models::default(),
+            default_max_tokens: None,
+            prompt_caching: true,
+            max_request_bytes: 128 << 20,
+            max_buffered_bytes: 1 << 30,
+        }
+    }
+}
+
+impl Config {
+    /// The error is a line for the log, which names the setting.
+    pub fn parse(settings: &[u8]) -> std::result::Result<Self, String> {
+        let mut config = Self::default();
+        settings::read(&mut config, settings)
+            .map_err(|failure| failure.message.replace("The body", "The configuration"))?;
+        Ok(config)
+    }
+
+    pub(crate) fn serves(&self, authority: &str) -> bool {
+        if self.hosts.is_empty() {
+            return true;
+        }
+        let authority = authority.to_ascii_lowercase();
+        let port = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+        let name = port.map_or(&*authority, |(name, _)| name).trim_end_matches('.');
+        self.hosts.iter().any(|host| match host.strip_prefix('*') {
+            Some(suffix) => name.ends_with(suffix),
+            None => host == name || *host == authority,
+        })
+    }
+
+    pub(crate) fn alias(&self, model: &str) -> Option<&str> {
+        if self.aliases.is_empty() { None } else { self.aliases.get(&model.to_lowercase()).map(String::as_str) }
+    }
+}

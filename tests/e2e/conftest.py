@@ -1,0 +1,70 @@
+import os
+
+import pytest
+from support import Upstream, assert_alive
+
+from tools import rig
+
+# The frameworks would otherwise report to their makers.
+os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false", NO_PROXY="127.0.0.1,localhost")
+
+
+@pytest.fixture(scope="session", params=[rig.OLDEST, rig.NEWEST])
+def version(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def plain_upstream():
+    with Upstream() as upstream:
+        yield upstream
+
+
+@pytest.fixture(scope="session")
+def tls_upstream():
+    with Upstream(certified_name="localhost") as upstream:
+        yield upstream
+
+
+@pytest.fixture(scope="session")
+def shipped_envoy(version, tls_upstream):
+    """The shipped file, before an upstream that has TLS, another host name and a path prefix."""
+    with rig.run(tls_upstream.shipped_config(), version) as envoy:
+        yield envoy
+
+
+@pytest.fixture(scope="session")
+def minimal_envoy(version, plain_upstream):
+    with rig.run(rig.minimal(plain_upstream.port, {}), version) as envoy:
+        yield envoy
+
+
+def in_use(envoy, upstream):
+    upstream.reset()
+    envoy.upstream = upstream
+    yield envoy
+    upstream.reset()
+    assert_alive(envoy)
+
+
+@pytest.fixture
+def gateway(shipped_envoy, tls_upstream):
+    yield from in_use(shipped_envoy, tls_upstream)
+
+
+@pytest.fixture
+def bare(minimal_envoy, plain_upstream):
+    """The filter with no settings, no buffer filter and no retries."""
+    yield from in_use(minimal_envoy, plain_upstream)
+
+
+@pytest.fixture(params=["shipped", "bare"])
+def either(request, shipped_envoy, minimal_envoy):
+    return request.getfixturevalue("gateway" if request.param == "shipped" else "bare")
+
+
+@pytest.fixture
+def upstream(plain_upstream):
+    """For a test that starts its own Envoy."""
+    plain_upstream.reset()
+    return plain_upstream

@@ -1,0 +1,152 @@
+"""A recording stand-in, sample requests, and a plain HTTP client."""
+
+import http.client
+import json
+import ssl
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+
+import trustme
+
+from tools import rig
+from tools.standin.server import StandIn
+
+MESSAGES, CHAT, RESPONSES = PATHS = ("/v1/messages", "/v1/chat/completions", "/v1/responses")
+MODEL = "claude-sonnet-5-5"
+CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+HEADERS = {"content-type": "application/json", "anthropic-version": "2023-06-01", "x-api-key": "client-key"}
+
+
+class Upstream(StandIn):
+    def __init__(self, certified_name=None):
+        super().__init__(("127.0.0.1", 0))
+        self.port = self.server_address[1]
+        self.reset()
+        if certified_name:
+            authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            authority.issue_cert(certified_name).configure_cert(context)
+            self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+            self.ca_file = tempfile.NamedTemporaryFile()  # noqa: SIM115
+            authority.cert_pem.write_to_path(self.ca_file.name)
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def reset(self):
+        self.script, self.received, self.answers = None, [], []
+
+    def play(self, *answers):
+        """Each is an answer, a function that gives one, or None for the stand-in's own. After them, its own."""
+        queue = iter(answers)
+        self.script = lambda request: answer(request) if callable(answer := next(queue, None)) else answer
+
+    def answer(self, request):
+        self.received.append(request)
+        self.answers.append(answer := super().answer(request))
+        return answer
+
+    def refusals(self):
+        return [answer.json for answer in self.answers if answer.status in (400, 502)]
+
+    def shipped_config(self, name="envoy.yaml"):
+        return rig.shipped(f"https://localhost:{self.port}/anthropic", name, self.ca_file.name)
+
+
+def sample(path, words="Weather in Berlin?", forced=True, **more):
+    turns = [{"role": "user", "content": words}]
+    named = {"name": "weather", "parameters": CITY}
+    request = {
+        MESSAGES: {"messages": turns, "max_tokens": 1024, "tools": [{"name": "weather", "input_schema": CITY}]},
+        CHAT: {"messages": turns, "tools": [{"type": "function", "function": named}]},
+        RESPONSES: {"input": turns, "tools": [{"type": "function", **named}]},
+    }[path]
+    choice = {"tool_choice": {"type": "any"} if path == MESSAGES else "required"} if forced else {}
+    return {"model": MODEL, **request, **choice, **more}
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: dict
+    raw: bytes
+    is_cut: bool = False
+
+    @property
+    def json(self):
+        return json.loads(self.raw)
+
+    @property
+    def events(self):
+        lines = self.raw.split(b"\n")[:-1]
+        return [json.loads(line[6:]) for line in lines if line.startswith(b"data: {")]
+
+    @property
+    def looks_complete(self):
+        if self.status != 200 or self.is_cut:
+            return False
+        if "event-stream" in self.headers["content-type"]:
+            return any(end in self.raw for end in (b"message_stop", b"[DONE]", b"response.completed"))
+        return self.json.get("status", "completed") == "completed"
+
+    @property
+    def has_call(self):
+        return self.looks_complete and b"toolu_" in self.raw
+
+
+def connect(envoy):
+    return http.client.HTTPConnection("127.0.0.1", envoy.port, timeout=60)
+
+
+def send(envoy, path, body, headers=None):
+    connection = connect(envoy)
+    raw = body if isinstance(body, bytes) else json.dumps(body).encode()
+    connection.request("POST", path, raw, {name: value for name, value in (HEADERS | (headers or {})).items() if value})
+    return connection
+
+
+def receive(connection):
+    try:
+        response = connection.getresponse()
+        return Reply(response.status, {name.lower(): value for name, value in response.getheaders()}, response.read())
+    except http.client.IncompleteRead as cut:
+        return Reply(response.status, dict(response.getheaders()), cut.partial, is_cut=True)
+    except ConnectionError:
+        return Reply(0, {}, b"", is_cut=True)
+    finally:
+        connection.close()
+
+
+def post(envoy, path, body, headers=None):
+    return receive(send(envoy, path, body, headers))
+
+
+def assert_error(reply, path, status):
+    """An error in the path's own dialect."""
+    assert (reply.status, reply.headers["content-type"]) == (status, "application/json"), reply
+    assert reply.json["error"]["message"]
+    assert reply.json.get("type") == ("error" if path == MESSAGES else None)
+
+
+def assert_alive(envoy):
+    assert post(envoy, CHAT, sample(CHAT)).has_call
+    assert "panicked" not in envoy.log() and "Function: proxy_" not in envoy.log()
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+
+
+def stall_until(event):
+    """A script that leaves the answer to the stand-in, but not yet."""
+
+    def stall(_):
+        event.wait(30)
+
+    return stall

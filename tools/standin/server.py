@@ -1,0 +1,153 @@
+"""A strict Messages upstream that answers 502 to a forced tool choice."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from tools.standin import model, rules, signatures
+from tools.standin.cache import Cache
+from tools.standin.wire import Json, error, frames
+
+MODELS = [
+    {"type": "model", "id": "claude-sonnet-5-5", "display_name": "Stand-in", "created_at": "2026-06-01T00:00:00Z"}
+]
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: dict[str, str]
+    raw: bytes
+    body: Any = None
+
+
+@dataclass
+class Answer:
+    """`json` goes out as events if it is a message and a stream was asked for. Otherwise `pieces` are the body."""
+
+    status: int = 200
+    json: Json | None = None
+    pieces: Iterable[bytes] = ()
+    headers: dict[str, str] = field(default_factory=dict)
+    trailers: dict[str, str] = field(default_factory=dict)
+    # The body has no proper end: the connection just closes.
+    dies: bool = False
+
+
+# A script may decline, which leaves the answer to the stand-in's own model.
+Script = Callable[[Request], Answer | None]
+
+
+class StandIn(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+    def __init__(self, address: tuple[str, int], script: Script | None = None) -> None:
+        super().__init__(address, Handler)
+        self.script = script
+        self.cache = Cache()
+        self.threads: dict[str, Json] = {}
+
+    def answer(self, request: Request) -> Answer:
+        endpoint = request.path.partition("?")[0].rpartition("/v1/")[2]
+        if (request.method, endpoint) == ("GET", "models") and "anthropic-version" in request.headers:
+            return Answer(json={"data": MODELS, "has_more": False})
+        if request.method != "POST" or endpoint not in ("messages", "messages/count_tokens", "messages/batches"):
+            return Answer(404, error("not_found_error", f"The stand-in has no {request.path}"))
+        try:
+            request.body = json.loads(request.raw)
+            return self.answer_post(request, endpoint)
+        except rules.RefusedError as refusal:
+            return Answer(400, error("invalid_request_error", str(refusal)))
+        except (ValueError, LookupError, TypeError, AttributeError) as malformed:
+            return Answer(400, error("invalid_request_error", f"Malformed request: {malformed!r}"))
+
+    def answer_post(self, request: Request, endpoint: str) -> Answer:
+        body = request.body
+        entries = [entry["params"] for entry in body["requests"]] if endpoint == "messages/batches" else [body]
+        if any(entry.get("tool_choice", {}).get("type") in ("any", "tool") for entry in entries):
+            page = b"<html>502 Bad Gateway: the stand-in refuses a forced tool_choice</html>\n"
+            return Answer(502, pieces=[page], headers={"content-type": "text/html"})
+        if previous := body.get("thread", {}).get("previous_message_id"):
+            if not (held := self.threads.pop(previous, None)):
+                return Answer(404, error("not_found_error", "No such thread.", "thread_not_found"))
+            entries = [body := {**held, **body, "messages": held["messages"] + body["messages"]}]
+        for entry in entries:
+            rules.check(entry, request.headers, counts_only=endpoint == "messages/count_tokens")
+        if endpoint == "messages/batches":
+            return Answer(json={"id": "msgbatch_standin", "type": "message_batch", "processing_status": "in_progress"})
+        if endpoint == "messages/count_tokens":
+            return Answer(json={"input_tokens": len(request.raw) // 4})
+
+        prefix = signatures.verify(body)
+        if self.script and (scripted := self.script(request)):
+            return scripted
+        reply = model.reply(body, prefix)
+        reply["usage"] = {**self.cache.bill(body), "output_tokens": len(json.dumps(reply["content"])) // 4}
+        if "thread" in body:
+            turn = {"role": "assistant", "content": reply["content"]}
+            self.threads[reply["id"]] = {**body, "messages": [*body["messages"], turn]}
+        return Answer(json=reply)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        # Envoy drops the connection when a client leaves, or when the filter refuses a half-sent request.
+        if not isinstance(sys.exc_info()[1], (OSError, EOFError)):
+            super().handle_error(request, client_address)
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: StandIn
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(self.command, self.path, headers, self.read_body())
+        answer = self.server.answer(request)
+        pieces, content_type = answer.pieces, "application/json"
+        if answer.json and answer.json.get("type") == "message" and request.body.get("stream"):
+            pieces, content_type = frames(answer.json), "text/event-stream"
+        elif answer.json:
+            pieces = [json.dumps(answer.json).encode()]
+        self.send_response(answer.status)
+        defaults = {"content-type": content_type, "request-id": f"req_{time.monotonic_ns()}"}
+        if pieces == () and not (answer.dies or answer.trailers):
+            defaults["content-length"] = "0"
+        else:
+            defaults["transfer-encoding"] = "chunked"
+        for name, value in (defaults | answer.headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        for piece in filter(None, pieces):
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
+        if answer.dies:
+            self.close_connection = True
+        elif "transfer-encoding" in defaults:
+            trailers = "".join(f"{name}: {value}\r\n" for name, value in answer.trailers.items())
+            self.wfile.write(f"0\r\n{trailers}\r\n".encode())
+
+    def do_GET(self) -> None:
+        self.do_POST()
+
+    def read_body(self) -> bytes:
+        if "transfer-encoding" not in self.headers:
+            return self.read_exactly(int(self.headers.get("content-length", 0)))
+        chunks = []
+        while True:
+            if not (line := self.rfile.readline()):
+                raise EOFError
+            chunks.append(self.read_exactly(int(line, 16) + 2)[:-2])
+            if not chunks[-1]:
+                return b"".join(chunks)
+
+    def read_exactly(self, size: int) -> bytes:
+        if len(data := self.rfile.read(size)) < size:
+            raise EOFError
+        return data
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Envoy's access log says the same."""
