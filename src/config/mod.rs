@@ -9,8 +9,8 @@ use std::{collections::BTreeMap, time::Duration};
 /// Stands for the allowed tools in the instruction and the correction.
 pub const TOOLS_PLACEHOLDER: &str = "{tools}";
 
-const INSTRUCTION: &str = "In this turn you must call {tools}. Begin your reply with the tool call and write no other \
-    text. Make the call even if it seems unnecessary.";
+const INSTRUCTION: &str = "A tool call is required in this turn: call {tools}. Start your reply with the call. Do not \
+    answer in plain text and do not ask a question. If a detail is missing, use your best guess.";
 const CORRECTION: &str = "That reply was not accepted, because this turn requires a call to {tools}. Make that call \
     now, and write no other text.";
 
