@@ -5,13 +5,16 @@ pub struct Headers(pub Vec<(String, Vec<u8>)>);
 impl Headers {
     /// The first value; empty if it is not UTF-8.
     pub fn get(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.0.iter().find(|(key, _)| key == name)?;
-        Some(str::from_utf8(value).unwrap_or_default())
+        Some(str::from_utf8(self.bytes(name)?).unwrap_or_default())
+    }
+
+    pub fn bytes(&self, name: &str) -> Option<&[u8]> {
+        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_slice())
     }
 
     pub fn has_type(&self, media_type: &str) -> bool {
-        let declared = self.get("content-type").and_then(|value| value.split(';').next());
-        declared.is_some_and(|declared| declared.trim().eq_ignore_ascii_case(media_type))
+        let declared = self.bytes("content-type").and_then(|value| value.split(|b| *b == b';').next());
+        declared.is_some_and(|declared| declared.trim_ascii().eq_ignore_ascii_case(media_type.as_bytes()))
     }
 
     pub fn is_compressed(&self) -> bool {

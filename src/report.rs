@@ -17,7 +17,7 @@ pub struct Report {
     pub tokens: Tokens,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
     Messages,
     CountTokens,
@@ -27,7 +27,7 @@ pub enum Dialect {
     Models,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
     Ok,
     /// The filter answered with an error of its own.
@@ -41,18 +41,13 @@ pub enum Outcome {
 }
 
 /// One counter, with its labels.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Series {
-    family: Family,
-    model: Cow<'static, str>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Family {
+#[derive(Clone, PartialEq)]
+pub enum Series<'a> {
     Requests(Dialect, Outcome),
     Forced(Met),
     Reasks(&'static str),
-    Tokens(&'static str),
+    /// By model and kind.
+    Tokens(Cow<'a, str>, &'static str),
 }
 
 const DIALECTS: [(Dialect, &str); 6] = [
@@ -99,17 +94,18 @@ impl Report {
         }
     }
 
-    /// What to add to which counter. Envoy refuses to add nothing.
-    pub fn counts(&self) -> impl Iterator<Item = (Series, u64)> {
-        let forced = self.forced.map(|met| (Family::Forced(met), 1));
-        let reasks = REASK_RESULTS.map(Family::Reasks).into_iter().zip(self.reasks());
-        let tokens = TOKEN_KINDS.map(Family::Tokens).into_iter().zip(self.token_counts());
-        let all =
-            [(Family::Requests(self.dialect, self.outcome), 1)].into_iter().chain(forced).chain(reasks).chain(tokens);
-        all.filter(|(_, amount)| *amount > 0).map(|(family, amount)| {
-            let model = if matches!(family, Family::Tokens(_)) { self.model.clone() } else { "".into() };
-            (Series { family, model }, amount)
-        })
+    /// Gives each counter that rises, and by how much. Envoy refuses to add nothing.
+    pub fn count(&self, mut add: impl FnMut(Series, u64)) {
+        add(Series::Requests(self.dialect, self.outcome), 1);
+        if let Some(met) = self.forced {
+            add(Series::Forced(met), 1);
+        }
+        for (result, count) in REASK_RESULTS.into_iter().zip(self.reasks()).filter(|(_, count)| *count > 0) {
+            add(Series::Reasks(result), count);
+        }
+        for (kind, count) in TOKEN_KINDS.into_iter().zip(self.token_counts()).filter(|(_, count)| *count > 0) {
+            add(Series::Tokens(Cow::Borrowed(&self.model), kind), count);
+        }
     }
 
     /// The same as `key=value` pairs.
@@ -135,24 +131,32 @@ impl Report {
     }
 }
 
-impl Series {
+impl Series<'_> {
     /// The counters that should stand at 0 from the start, so that an alert sees their first rise.
     pub fn fixed() -> impl Iterator<Item = Self> {
         let requests =
-            DIALECTS.into_iter().flat_map(|(dialect, _)| OUTCOMES.map(|(it, _)| Family::Requests(dialect, it)));
-        let others = STEPS.map(|(met, _)| Family::Forced(met)).into_iter().chain(REASK_RESULTS.map(Family::Reasks));
-        requests.chain(others).map(|family| Self { family, model: "".into() })
+            DIALECTS.into_iter().flat_map(|(dialect, _)| OUTCOMES.map(|(it, _)| Self::Requests(dialect, it)));
+        requests.chain(STEPS.map(|(met, _)| Self::Forced(met))).chain(REASK_RESULTS.map(Self::Reasks))
+    }
+
+    pub fn into_owned(self) -> Series<'static> {
+        match self {
+            Self::Requests(dialect, outcome) => Series::Requests(dialect, outcome),
+            Self::Forced(met) => Series::Forced(met),
+            Self::Reasks(result) => Series::Reasks(result),
+            Self::Tokens(model, kind) => Series::Tokens(model.into_owned().into(), kind),
+        }
     }
 
     /// A filter cannot label a counter, so the labels go in its name, in the form that Istio extracts.
     pub fn name(&self) -> String {
-        let (labels, name) = match self.family {
-            Family::Requests(dialect, outcome) => {
+        let (labels, name) = match *self {
+            Self::Requests(dialect, outcome) => {
                 (vec![("dialect", label(&DIALECTS, dialect)), ("outcome", label(&OUTCOMES, outcome))], "requests")
             }
-            Family::Forced(met) => (vec![("step", label(&STEPS, met))], "forced"),
-            Family::Reasks(result) => (vec![("result", result)], "reasks"),
-            Family::Tokens(kind) => (vec![("model", &*self.model), ("kind", kind)], "tokens"),
+            Self::Forced(met) => (vec![("step", label(&STEPS, met))], "forced"),
+            Self::Reasks(result) => (vec![("result", result)], "reasks"),
+            Self::Tokens(ref model, kind) => (vec![("model", &**model), ("kind", kind)], "tokens"),
         };
         let labels: String = labels.iter().map(|(key, value)| format!("{key}=.={value};.;")).collect();
         format!("{labels}toolgate_{name}_total")

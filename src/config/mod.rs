@@ -3,11 +3,11 @@
 mod protobuf;
 mod settings;
 
-use crate::models::Models;
+use crate::{json::Text, models::Models};
 use std::{collections::BTreeMap, time::Duration};
 
 /// Stands for the allowed tools in the instruction and the correction.
-pub const TOOLS_PLACEHOLDER: &str = "{tools}";
+const TOOLS_PLACEHOLDER: &str = "{tools}";
 
 const INSTRUCTION: &str = "A tool call is required in this turn: call {tools}. Start your reply with the call. Do not \
     answer in plain text and do not ask a question. If a detail is missing, use your best guess.";
@@ -31,8 +31,21 @@ pub struct Config {
 pub(crate) struct Forcing {
     pub always_rewrite: bool,
     pub attempts: u64,
-    pub instruction: String,
-    pub correction: String,
+    pub instruction: Wording,
+    pub correction: Wording,
+}
+
+/// What stands around each mention of the tools, already escaped.
+pub(crate) struct Wording(Vec<String>);
+
+impl Wording {
+    pub fn new(template: &str) -> Self {
+        Self(template.split(TOOLS_PLACEHOLDER).map(|piece| Text::plain(piece).into_escaped().into()).collect())
+    }
+
+    pub fn naming(&self, tools: &Text) -> Text<'static> {
+        Text::escaped(self.0.join(tools.as_escaped()))
+    }
 }
 
 pub(crate) struct Reask {
@@ -50,8 +63,8 @@ impl Default for Config {
             forcing: Forcing {
                 always_rewrite: true,
                 attempts: 3,
-                instruction: INSTRUCTION.into(),
-                correction: CORRECTION.into(),
+                instruction: Wording::new(INSTRUCTION),
+                correction: Wording::new(CORRECTION),
             },
             reask: Reask { cluster: None, authority: None, timeout: Duration::from_secs(280), memory_bytes: 256 << 20 },
             aliases: BTreeMap::new(),

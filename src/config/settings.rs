@@ -1,6 +1,6 @@
 //! Reads the settings. An unknown key or a bad value is an error that names it.
 
-use super::{Config, Forcing, Reask, TOOLS_PLACEHOLDER, protobuf};
+use super::{Config, Forcing, Reask, TOOLS_PLACEHOLDER, Wording, protobuf};
 use crate::{
     failure::Result,
     json::{self, Document, Node},
@@ -122,10 +122,10 @@ fn models(config: &mut Config, value: Node) -> Result<()> {
     Ok(())
 }
 
-fn wording(value: Node) -> Result<String> {
+fn wording(value: Node) -> Result<Wording> {
     let text = value.string()?;
     if text.contains(TOOLS_PLACEHOLDER) {
-        Ok(text.trim().into())
+        Ok(Wording::new(text.trim()))
     } else {
         Err(value.expected(format_args!("text that holds {TOOLS_PLACEHOLDER}, where the tools are named")))
     }

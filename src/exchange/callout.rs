@@ -1,47 +1,51 @@
 //! Where a re-ask goes. It skips Envoy's route, so it carries its own path, host and credentials.
 
-use super::{Action, Callout, Host, route::JSON};
-use crate::{config::Reask, headers::Headers};
+use super::{
+    Action, Callout, Host,
+    route::{self, JSON},
+};
+use crate::{config::Config, headers::Headers};
 use std::time::Duration;
 
-#[derive(Default)]
 pub struct Destination {
-    headers: Vec<(String, Vec<u8>)>,
+    /// As the client sent them. They cannot be read once the reply has begun.
+    pub headers: Headers,
     /// When the time for all of this request's re-asks is up.
     deadline: Option<Duration>,
 }
 
 impl Destination {
-    /// Request headers cannot be read once the reply has begun, so these are kept, as `changes` leave them.
-    pub fn new(Headers(mut headers): Headers, changes: &[Action]) -> Self {
-        let is_carried = |name: &str| {
-            matches!(name, ":path" | ":authority" | "authorization" | "x-api-key") || name.starts_with("anthropic-")
-        };
-        headers.retain(|(name, _)| is_carried(name));
-        for change in changes {
-            if let Action::SetHeader(name, value) = change
-                && is_carried(name)
-            {
-                headers.retain(|(kept, _)| kept != name);
-                headers.push(((*name).into(), value.as_bytes().into()));
-            }
-        }
+    pub fn new(headers: Headers) -> Self {
         Self { headers, deadline: None }
     }
 
     /// `None` if there is no cluster to ask, or no time left.
-    pub fn callout(&mut self, body: String, settings: &Reask, host: &impl Host) -> Option<Callout> {
-        let now = host.now();
+    pub fn callout(&mut self, body: String, config: &Config, host: &impl Host) -> Option<Callout> {
+        let (now, settings) = (host.now(), &config.reask);
+        let left = self.deadline.get_or_insert(now + settings.timeout).checked_sub(now);
         // To Envoy, a timeout under a millisecond is no timeout.
-        let timeout =
-            self.deadline.get_or_insert(now + settings.timeout).checked_sub(now).filter(|it| it.as_millis() > 0)?;
-        let mut headers = vec![(":method".into(), "POST".into()), ("content-type".into(), JSON.into())];
-        for (name, value) in &self.headers {
-            let configured = settings.authority.clone().filter(|_| name == ":authority");
-            headers.extend(
-                configured.or_else(|| String::from_utf8(value.clone()).ok()).map(|value| (name.clone(), value)),
-            );
+        let timeout = left.filter(|left| left.as_millis() > 0)?;
+        let readable = |(name, value): &(String, Vec<u8>)| Some((name.clone(), String::from_utf8(value.clone()).ok()?));
+        let mut headers: Vec<_> = self.headers.0.iter().filter_map(readable).collect();
+        let mut set = |name: &str, value| {
+            headers.retain(|(other, _)| other != name);
+            headers.push((name.into(), value));
+        };
+        for change in route::route(&self.headers, config)?.1 {
+            if let Action::SetHeader(name, value) = change {
+                set(name, value);
+            }
         }
+        set("content-type", JSON.into());
+        if let Some(authority) = &settings.authority {
+            set(":authority", authority.clone());
+        }
+        headers.retain(|(name, _)| is_carried(name));
         Some(Callout { cluster: settings.cluster.clone().or_else(|| host.cluster())?, headers, body, timeout })
     }
+}
+
+fn is_carried(name: &str) -> bool {
+    matches!(name, ":method" | ":path" | ":authority" | "content-type" | "authorization" | "x-api-key")
+        || name.starts_with("anthropic-")
 }

@@ -106,14 +106,13 @@ impl Exchange {
             held_reply: None,
             buffered: budgets.buffered.lease(),
             retained: budgets.replies.lease(),
-            destination: Destination::default(),
+            destination: Destination::new(headers),
             report: Report::new(dialect),
         };
-        if has_body && let Err(failure) = exchange.admit(&headers, is_whole) {
+        if has_body && let Err(failure) = exchange.admit(is_whole) {
             let step = exchange.refuse(&failure, Outcome::Refused);
             return Some((exchange, step));
         }
-        exchange.destination = Destination::new(headers, &changes);
         Some((exchange, Step::go(changes)))
     }
 

@@ -44,7 +44,7 @@ impl Exchange {
         if dialect.status(status) != status {
             changes.push((":status", dialect.status(status).to_string()));
         }
-        let stale = ["content-length", "content-encoding"].into_iter().filter(|name| headers.get(name).is_some());
+        let stale = ["content-length", "content-encoding"].into_iter().filter(|name| headers.bytes(name).is_some());
         let changes = changes.into_iter().map(|(name, value)| Action::SetHeader(name, value));
         Step::go(changes.chain(stale.map(Action::RemoveHeader)).collect())
     }
@@ -263,7 +263,7 @@ impl Exchange {
             if !has_room_for(ladder.kept_bytes()) {
                 self.report.reask_skipped = true;
             } else if let Some(request) = ladder.next_request(&self.config.forcing) {
-                match self.destination.callout(request, &self.config.reask, host) {
+                match self.destination.callout(request, &self.config, host) {
                     Some(callout) => return Step::hold(vec![Action::Call(callout)]),
                     None => self.report.reasks_failed += 1,
                 }

@@ -4,7 +4,6 @@ use super::{Exchange, Host, Plan, Stage, Step, has_room_for};
 use crate::{
     failure::{Failure, Result},
     forcing::{Enforcement, Ladder, Met, native},
-    headers::Headers,
     json,
     models::Model,
     openai::{chat, responses},
@@ -34,7 +33,8 @@ impl Exchange {
     }
 
     /// Refuses what the headers alone rule out.
-    pub(super) fn admit(&self, headers: &Headers, is_whole: bool) -> Result<()> {
+    pub(super) fn admit(&self, is_whole: bool) -> Result<()> {
+        let headers = &self.destination.headers;
         if headers.is_compressed() {
             return Err(Failure::new(415, "content-encoding: toolgate reads only uncompressed bodies."));
         }

@@ -31,10 +31,10 @@ pub fn route(headers: &Headers, config: &Config) -> Option<(Dialect, Vec<Action>
         "GET" if headers.get("anthropic-version").is_none() => (path.strip_suffix("/v1/models")?, Dialect::Models),
         _ => return None,
     };
-    config.serves(headers.get(":authority")?).then_some(())?;
+    config.serves(headers.get(":authority").unwrap_or_default()).then_some(())?;
     let mut actions = Vec::with_capacity(5);
     let mut set = |name, value: &str| {
-        if headers.get(name) != Some(value) {
+        if headers.bytes(name) != Some(value.as_bytes()) {
             actions.push(Action::SetHeader(name, value.into()));
         }
     };

@@ -2,28 +2,31 @@
 
 use crate::report::{Report, Series};
 use proxy_wasm::{hostcalls, types::MetricType};
-use std::{cell::RefCell, collections::BTreeMap};
+use std::cell::RefCell;
 
 thread_local! {
-    static IDS: RefCell<BTreeMap<Series, Option<u32>>> = const { RefCell::new(BTreeMap::new()) };
+    /// The counters that have risen, of which there are few.
+    static IDS: RefCell<Vec<(Series<'static>, u32)>> = const { RefCell::new(Vec::new()) };
 }
 
 pub fn define_fixed() {
     for series in Series::fixed() {
-        id(series);
+        define(&series);
     }
 }
 
 pub fn count(report: &Report) {
-    for (series, amount) in report.counts() {
-        if let Some(id) = id(series) {
-            // A lost count must not fail the request.
-            let _ = hostcalls::increment_metric(id, amount as i64);
-        }
-    }
+    IDS.with_borrow_mut(|ids| {
+        report.count(|series, amount| {
+            let known = ids.iter().find(|(known, _)| *known == series).map(|(_, id)| *id);
+            if let Some(id) = known.or_else(|| define(&series).inspect(|id| ids.push((series.into_owned(), *id)))) {
+                // A lost count must not fail the request.
+                let _ = hostcalls::increment_metric(id, amount as i64);
+            }
+        });
+    });
 }
 
-fn id(series: Series) -> Option<u32> {
-    let define = |series: &Series| hostcalls::define_metric(MetricType::Counter, &series.name()).ok();
-    IDS.with_borrow_mut(|ids| *ids.entry(series).or_insert_with_key(define))
+fn define(series: &Series) -> Option<u32> {
+    hostcalls::define_metric(MetricType::Counter, &series.name()).ok()
 }

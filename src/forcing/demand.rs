@@ -1,7 +1,8 @@
 //! Which tools may or must be called, and how the model is told.
 
 use crate::{
-    config::{Forcing, TOOLS_PLACEHOLDER},
+    config::{Forcing, Wording},
+    json::Text,
     messages,
 };
 use std::collections::BTreeSet;
@@ -32,22 +33,22 @@ impl Demand {
         Some(messages::tool_choice(kind, name.map(String::as_str), self.single_call))
     }
 
-    pub(super) fn instruction(&self, wording: &Forcing) -> String {
+    pub(super) fn instruction(&self, settings: &Forcing) -> Text<'static> {
         const OPTIONAL: &str = "In this turn you may call only {tools}, or answer without a call. Call no other tool.";
-        self.worded(if self.required { &wording.instruction } else { OPTIONAL })
+        if self.required {
+            settings.instruction.naming(&self.tools())
+        } else {
+            Wording::new(OPTIONAL).naming(&self.tools())
+        }
     }
 
-    pub(super) fn correction(&self, wording: &Forcing) -> String {
-        if self.required { self.worded(&wording.correction) } else { self.instruction(wording) }
+    pub(super) fn correction(&self, settings: &Forcing) -> Text<'static> {
+        if self.required { settings.correction.naming(&self.tools()) } else { self.instruction(settings) }
     }
 
-    fn worded(&self, template: &str) -> String {
-        let names: Vec<_> = self.allowed.iter().flatten().map(|name| format!("`{name}`")).collect();
-        let tools = match names.as_slice() {
-            [] => "one of the available tools".into(),
-            [name] => format!("the tool {name}"),
-            names => format!("one of the tools {}", names.join(", ")),
-        };
-        template.replace(TOOLS_PLACEHOLDER, &tools)
+    fn tools(&self) -> Text<'static> {
+        let Some(allowed) = &self.allowed else { return Text::escaped("one of the available tools") };
+        let names = allowed.iter().map(String::as_str).collect::<Vec<_>>().join("`, `");
+        Text::plain([if allowed.len() == 1 { "the tool `" } else { "one of the tools `" }, &names, "`"].concat())
     }
 }

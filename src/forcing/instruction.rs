@@ -1,14 +1,14 @@
 //! Puts the instruction where it voids no replayed thinking and wastes no cache mark.
 
 use crate::{
-    json::Node,
-    messages::{Block, BlockKind, Content, Request, Role, Turn},
+    json::{Node, Text},
+    messages::{BlockKind, Body, Content, Request, Role, Turn},
     models::Model,
 };
 use std::collections::BTreeSet;
 
-pub fn place(request: &mut Request, instruction: String, model: &Model) {
-    let instruction = Block::text(instruction);
+pub fn place(request: &mut Request, instruction: Text<'static>, model: &Model) {
+    let instruction = Body::Text(instruction).into();
     let last_user_turn = request.turns.iter().rposition(|turn| turn.role == Role::User);
     match last_user_turn {
         Some(last) if (model.system_messages || model.binds_thinking) && request.holds_thinking() => {

@@ -9,14 +9,14 @@ use super::{
 use crate::{
     budget::Lease,
     config::Forcing,
-    json::{self, Document, Raw, json},
+    json::{self, Document, Raw, Text, json},
     messages::{Ending, Event, Reader, Stop, Usage, Writer},
     schema,
 };
 use std::rc::Rc;
 
 /// How a demand came to be met.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Met {
     /// The model forces natively, and was left to.
     Native,
@@ -118,10 +118,10 @@ impl Ladder {
         } else if demand.required {
             let constraint = self.constraint.insert(Constraint::new(document.root(), demand)?);
             request.constrain(Some(constraint.schema()));
-            constraint.prompt()
+            Text::plain(constraint.prompt())
         } else {
             request.constrain(None);
-            "Answer without calling a tool.".into()
+            Text::plain("Answer without calling a tool.")
         };
         Some(request.follow_up(self.gate.quote(), prompt))
     }

@@ -4,7 +4,7 @@
 use super::{Terms, instruction};
 use crate::{
     failure::Result,
-    json::{self, Node, Raw, emit, json},
+    json::{self, Node, Raw, Text, emit, json},
     messages::{self, Block, Body, Request, Role, Turn},
 };
 
@@ -42,7 +42,7 @@ impl<'a> Repeat<'a> {
         }
     }
 
-    pub fn follow_up(mut self, failed: Vec<Block<'a>>, prompt: String) -> String {
+    pub fn follow_up(mut self, failed: Vec<Block<'a>>, prompt: Text<'a>) -> String {
         if !self.output.is_empty() {
             self.request.set("output_config", amended(self.request.sent("output_config"), &self.output));
         }
@@ -53,7 +53,7 @@ impl<'a> Repeat<'a> {
             }
             _ => None,
         };
-        let blocks = failed.iter().filter_map(refuse).chain([Block::text(prompt)]).collect();
+        let blocks = failed.iter().filter_map(refuse).chain([Body::Text(prompt).into()]).collect();
         let turns = &mut self.request.turns;
         if !failed.is_empty() {
             turns.push(Turn::new(Role::Assistant, failed));

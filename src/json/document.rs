@@ -116,10 +116,11 @@ impl Indexer<'_> {
             return Err(Stop::TooMany);
         }
         let name = self.bytes.get(key.start as usize..key.end as usize).unwrap_or_default();
-        self.has_escaped_keys |= name.contains(&b'\\');
+        self.has_escaped_keys |= name.iter().fold(false, |found, &b| found | (b == b'\\'));
         self.entries.push(Entry::default());
         match peek {
             Peek::String if matches!(name, b"data" | b"url" | b"image_url" | b"file_data") => self.payload(start)?,
+            Peek::String => self.parser.known_bytes().map(drop)?,
             Peek::Array | Peek::Object if Some(name) != self.opaque => self.container(peek, depth + 1)?,
             _ => self.parser.known_skip(peek)?,
         }

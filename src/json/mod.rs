@@ -29,7 +29,7 @@ pub fn utf8(bytes: &[u8]) -> Result<&str> {
 
 /// `text` if it is one JSON object, which makes it safe to embed.
 pub fn as_object(text: Cow<'_, str>) -> std::result::Result<Cow<'_, str>, Cow<'_, str>> {
-    if !text.trim_start().starts_with('{') {
+    if !text.trim_ascii_start().starts_with('{') {
         return Err(text);
     }
     if is_value(&text) {

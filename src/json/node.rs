@@ -59,12 +59,18 @@ impl<'a> Node<'a> {
     }
 
     pub fn member(self, key: &str) -> Option<Self> {
-        let bytes = self.document.text.as_bytes();
-        let is_it = |member: &Self| match member.entry.key {
-            _ if self.document.has_escaped_keys => member.key() == key,
-            Span { start, end } => bytes.get(start as usize..end as usize) == Some(key.as_bytes()),
-        };
-        self.children().filter(is_it).last()
+        if self.document.has_escaped_keys {
+            return self.children().filter(|member| member.key() == key).last();
+        }
+        let (bytes, mut at, mut found) = (self.document.text.as_bytes(), 0, None);
+        while let Some(Entry { key: Span { start, end }, descendants, .. }) = self.below.get(at) {
+            if (end - start) as usize == key.len() && bytes.get(*start as usize..*end as usize) == Some(key.as_bytes())
+            {
+                found = Some(at);
+            }
+            at += 1 + *descendants as usize;
+        }
+        Self { below: self.below.get(found?..)?, ..self }.children().next()
     }
 
     pub fn need(self, key: &str) -> Result<Self> {
@@ -107,7 +113,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn as_number(self) -> Option<f64> {
-        self.raw().parse().ok()
+        self.raw().parse::<u32>().map(f64::from).or_else(|_| self.raw().parse()).ok()
     }
 
     pub fn object(self) -> Result<Self> {
@@ -140,8 +146,9 @@ impl<'a> Node<'a> {
 
     /// One of a fixed set of words, in lower case.
     pub fn keyword(self) -> Result<Cow<'a, str>> {
-        let word = self.string()?;
-        Ok(if word.bytes().any(|b| b.is_ascii_uppercase()) { word.to_ascii_lowercase().into() } else { word })
+        let word = self.text()?.into_escaped();
+        let is_plain = word.bytes().all(|b| !b.is_ascii_uppercase() && b != b'\\');
+        Ok(if is_plain { word } else { self.string()?.to_ascii_lowercase().into() })
     }
 
     pub fn choice<T: Copy>(self, options: &[(&str, T)]) -> Result<T> {

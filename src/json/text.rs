@@ -57,6 +57,9 @@ impl<'a> Text<'a> {
 
     /// Nothing but white space. Most text shows otherwise in its first bytes, so it is seldom decoded.
     pub fn is_blank(&self) -> bool {
+        if self.0.bytes().next().is_some_and(|first| first.is_ascii_graphic() && first != b'\\') {
+            return false;
+        }
         let is_space = |c: char| c.is_whitespace() || ('\x1c'..='\x1f').contains(&c);
         let mut rest = self.0.trim_start_matches(is_space);
         while let Some(escape) = rest.strip_prefix('\\') {

@@ -55,7 +55,8 @@ impl<'a> Delta<'a> {
 
 /// The input that a call opens with, unless it is the empty one that deltas follow.
 pub fn whole_input(call: Node<'_>) -> Option<&str> {
-    call.get("input").map(Node::raw).filter(|input| !input.trim_matches(['{', '}', ' ', '\t', '\r', '\n']).is_empty())
+    let has_content = |input: &&str| input.bytes().any(|b| !matches!(b, b'{' | b'}') && !b.is_ascii_whitespace());
+    call.get("input").map(Node::raw).filter(has_content)
 }
 
 #[derive(Default)]

@@ -1,11 +1,16 @@
 //! What a reply cost.
 
-use crate::json::{Encode, Node, Out};
+use crate::json::{Document, Encode, Node, Out};
 use serde_json::{Map, Value};
 
 /// A `usage` object, with the fields that the filter does not know.
 #[derive(Clone, Default)]
-pub struct Usage(Map<String, Value>);
+pub struct Usage {
+    json: String,
+    tokens: Tokens,
+}
+
+type Members = Map<String, Value>;
 
 #[derive(Clone, Copy, Default, Debug, PartialEq)]
 pub struct Tokens {
@@ -21,32 +26,47 @@ pub struct Tokens {
 impl Usage {
     /// Takes in a later report on the same reply. Its counts are running totals.
     pub fn update(&mut self, report: Node) {
-        let report: Map<_, _> = serde_json::from_str(report.raw()).unwrap_or_default();
-        if self.0.is_empty() {
-            self.0 = report;
-        } else {
-            self.0.extend(report.into_iter().filter(|(_, value)| !value.is_null()));
-        }
+        self.combine(&Self::read(report), |known, later| {
+            known.extend(later.iter().filter(|(_, value)| !value.is_null()).map(|(key, it)| (key.clone(), it.clone())));
+        });
     }
 
     /// Adds the cost of a later attempt.
     pub fn add(&mut self, other: &Self) {
-        add_members(&mut self.0, &other.0);
+        self.combine(other, add_members);
     }
 
     pub fn tokens(&self) -> Tokens {
-        let count = |value: Option<&Value>| value.and_then(Value::as_f64).unwrap_or_default() as u32 as u64;
-        Tokens {
-            input: count(self.0.get("input_tokens")),
-            cache_read: count(self.0.get("cache_read_input_tokens")),
-            cache_write: count(self.0.get("cache_creation_input_tokens")),
-            output: count(self.0.get("output_tokens")),
-            thinking: count(self.0.get("output_tokens_details").and_then(|details| details.get("thinking_tokens"))),
+        self.tokens
+    }
+
+    fn read(report: Node) -> Self {
+        // Capped, so that no sum can overflow.
+        let count = |holder: Node, key| u64::from(holder.get(key).and_then(Node::as_number).unwrap_or_default() as u32);
+        let tokens = Tokens {
+            input: count(report, "input_tokens"),
+            cache_read: count(report, "cache_read_input_tokens"),
+            cache_write: count(report, "cache_creation_input_tokens"),
+            output: count(report, "output_tokens"),
+            thinking: report.get("output_tokens_details").map_or(0, |details| count(details, "thinking_tokens")),
+        };
+        Self { json: report.raw().into(), tokens }
+    }
+
+    fn combine(&mut self, other: &Self, how: fn(&mut Members, &Members)) {
+        if self.json.is_empty() {
+            self.clone_from(other);
+        } else if !other.json.is_empty() {
+            let [mut own, other] = [&*self, other].map(|it| serde_json::from_str(&it.json).unwrap_or_default());
+            how(&mut own, &other);
+            if let Ok(combined) = Document::parse(&Value::Object(own).to_string()) {
+                *self = Self::read(combined.root());
+            }
         }
     }
 }
 
-fn add_members(sum: &mut Map<String, Value>, other: &Map<String, Value>) {
+fn add_members(sum: &mut Members, other: &Members) {
     for (key, more) in other {
         match (sum.entry(key).or_insert(Value::Null), more) {
             (Value::Object(sum), Value::Object(more)) => add_members(sum, more),
@@ -63,7 +83,7 @@ fn add_members(sum: &mut Map<String, Value>, other: &Map<String, Value>) {
 
 impl Encode for Usage {
     fn encode(&self, out: &mut impl Out) {
-        out.put(serde_json::to_string(&self.0).as_deref().unwrap_or("{}"));
+        out.put(if self.json.is_empty() { "{}" } else { &self.json });
     }
 }
 

@@ -73,7 +73,8 @@ fn a_client_cannot_name_a_series() {
         [("x=.=y;.;\nz", "other"), ("claude-my-own", "claude-other"), ("claude-opus-5-20260101", "claude-opus-5")]
     {
         let report = send(CHAT, json!({"model": model})).report.unwrap();
-        let names: Vec<_> = report.counts().map(|(series, _)| series.name()).collect();
+        let mut names = Vec::new();
+        report.count(|series, _| names.push(series.name()));
         assert_eq!(names[1], format!("model=.={label};.;kind=.=input;.;toolgate_tokens_total"));
     }
 }
