@@ -1,4 +1,4 @@
-//! Bytes counted against a limit that many requests share.
+//! Memory: bytes counted against a limit that many requests share, and room in the VM.
 
 use std::{cell::Cell, rc::Rc};
 
@@ -39,4 +39,15 @@ impl Drop for Lease {
     fn drop(&mut self) {
         self.resize(0, 0);
     }
+}
+
+/// Whether the VM has room for this many buffers of this size. Running out would stop it, and every request on it.
+pub fn has_room(buffers: usize, size: usize) -> bool {
+    // The budgets always leave this much.
+    const ASSURED: usize = 16 << 20;
+    let reserve = |_| {
+        let mut probe = Vec::<u8>::new();
+        std::hint::black_box(&mut probe).try_reserve_exact(size).ok().map(|()| probe)
+    };
+    buffers.saturating_mul(size) < ASSURED || (0..buffers).map(reserve).collect::<Option<Vec<_>>>().is_some()
 }

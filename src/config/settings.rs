@@ -46,7 +46,7 @@ const REASK: &[Setting<Reask>] = &[
     ("authority", |reask, value| host(value).map(|host| reask.authority = Some(host))),
     // No ping flows during a re-ask, and clients give up after 300 s of silence.
     ("timeout_seconds", |reask, value| whole(value, 1, 299).map(|time| reask.timeout = Duration::from_secs(time))),
-    ("memory_bytes", |reask, value| whole(value, 0, 1 << 30).map(|bytes| reask.memory_bytes = bytes)),
+    ("memory_bytes", |reask, value| whole(value, 0, 512 << 20).map(|bytes| reask.memory_bytes = bytes)),
 ];
 
 const MODEL: &[Setting<Model>] = &[

@@ -37,8 +37,12 @@ impl Delivery {
         self.read(|reader, each| reader.chunk(chunk, is_last, each));
     }
 
+    /// A first attempt that has come whole is delivered instead.
     pub fn fail(&mut self, failure: &Failure) {
         self.read(|reader, each| reader.fail(failure, each));
+        if let Some(ladder) = &mut self.ladder {
+            ladder.give_up(&mut self.client);
+        }
     }
 
     /// The first attempt is being held back for a re-ask.

@@ -161,10 +161,3 @@ impl Budgets {
         self.buffered.used() + self.kept.used() + self.replies.used()
     }
 }
-
-/// Whether the VM can take in a body of this size and write it out again. A failed allocation would stop the VM.
-fn has_room_for(size: usize) -> bool {
-    const SMALL: usize = 4 << 20;
-    let mut probe = Vec::<u8>::new();
-    size < SMALL || std::hint::black_box(&mut probe).try_reserve_exact(size.saturating_mul(3)).is_ok()
-}

@@ -1,7 +1,8 @@
 //! The reply's half of an exchange.
 
-use super::{Action, Delivery, Exchange, Host, Plan, Purpose, Stage, Step, has_room_for, route::JSON};
+use super::{Action, Delivery, Exchange, Host, Plan, Purpose, Stage, Step, route::JSON};
 use crate::{
+    budget::has_room,
     failure::Failure,
     headers::Headers,
     limits,
@@ -236,6 +237,12 @@ impl Exchange {
         else {
             return Step::default();
         };
+        let retained = delivery.retained();
+        if retained > limits::REPLY_BYTES {
+            delivery.fail(&too_large());
+        } else if !self.retained.resize(retained, limits::ALL_REPLIES_BYTES as u64) {
+            delivery.fail(&Failure::out_of_memory());
+        }
         if delivery.awaits_reask() {
             if let Stage::Streaming(delivery) | Stage::Gathering(Purpose::Message(delivery)) =
                 std::mem::replace(&mut self.stage, Stage::Passing)
@@ -243,12 +250,6 @@ impl Exchange {
                 self.stage = Stage::Asking(delivery);
             }
             return if is_last { self.ask(size, host) } else { Step::hold(Vec::new()) };
-        }
-        let retained = delivery.retained();
-        if retained > limits::REPLY_BYTES {
-            delivery.fail(&too_large());
-        } else if !self.retained.resize(retained, limits::ALL_REPLIES_BYTES as u64) {
-            delivery.fail(&Failure::out_of_memory());
         }
         let Some(written) = delivery.client.take() else { return self.break_off() };
         if delivery.is_over() {
@@ -260,7 +261,7 @@ impl Exchange {
     /// Takes the ladder's next step, or delivers what there is.
     fn ask(&mut self, size: usize, host: &impl Host) -> Step {
         if let Stage::Asking(Delivery { ladder: Some(ladder), client, .. }) = &mut self.stage {
-            if !has_room_for(ladder.kept_bytes()) {
+            if !has_room(2, ladder.kept_bytes()) {
                 self.report.reask_skipped = true;
             } else if let Some(request) = ladder.next_request(&self.config.forcing) {
                 match self.destination.callout(request, &self.config, host) {

@@ -1,7 +1,8 @@
 //! The request's half of an exchange.
 
-use super::{Exchange, Host, Plan, Stage, Step, has_room_for};
+use super::{Exchange, Host, Plan, Stage, Step};
 use crate::{
+    budget::has_room,
     failure::{Failure, Result},
     forcing::{Enforcement, Ladder, Met, native},
     json,
@@ -62,7 +63,8 @@ impl Exchange {
         if size == 0 {
             return Err(empty_body());
         }
-        if !has_room_for(size) {
+        // The most copies of a body that its repairs can need at once. A batch is repaired entry by entry.
+        if !has_room(if self.report.dialect == Dialect::Batches { 3 } else { 5 }, size) {
             return Err(Failure::out_of_memory());
         }
         let (config, bytes, mut plan) = (self.config.clone(), host.body(), Plan::default());

@@ -3,6 +3,7 @@
 use super::Demand;
 use crate::{
     json::{self, Document, Node, Raw, json},
+    limits,
     schema::{self, Complexity},
 };
 
@@ -24,20 +25,24 @@ struct Candidate {
 impl Constraint {
     /// `None` if no allowed tool has a schema.
     pub fn new(request: Node, demand: &Demand) -> Option<Self> {
-        let tools = request.list("tools").ok()?;
+        let tools = request.get("tools")?.at_most(limits::DEFINITION_BYTES).ok()?.children();
         // The upstream's limits count the request's strict tools too, and the choice among tools is one union.
         let strict = tools.clone().filter(|tool| tool.get("strict").is_some_and(|strict| strict.raw() == "true"));
-        let strict = strict.filter_map(|tool| schema::reduce(tool.get("input_schema")?));
+        let strict = strict.filter_map(|tool| schema::reduce(tool.get("input_schema")?.raw()));
         let mut used = strict.fold(Complexity::ONE_UNION, |sum, tool| sum.plus(tool.complexity));
+        let mut room = limits::SCHEMA_BYTES;
         let candidate = |tool: Node| {
             let name = tool.text_at("name")?.decode().into_owned();
             let callers = tool.get("allowed_callers");
             let is_direct =
                 callers.is_none_or(|callers| callers.children().any(|caller| caller.raw() == r#""direct""#));
             let declared = tool.get("input_schema").filter(|_| is_direct && demand.allows(&name))?;
-            let reduced = schema::reduce(declared)
+            let reduced = (room > 0)
+                .then(|| schema::reduce(declared.raw()))
+                .flatten()
                 .filter(|reduced| reduced.complexity.is_nil() || used.plus(reduced.complexity).is_within_limits());
             used = used.plus(reduced.as_ref().map(|reduced| reduced.complexity).unwrap_or_default());
+            room = room.saturating_sub(reduced.as_ref().map_or(0, |reduced| reduced.json.len()));
             let is_quoted = reduced.is_none();
             Some(Candidate { name, arguments: reduced.map_or_else(|| declared.raw().into(), |it| it.json), is_quoted })
         };
@@ -81,8 +86,8 @@ impl Constraint {
             }
         };
         let arguments = if candidate.is_quoted { arguments.string().ok()? } else { arguments.raw().into() };
-        let (arguments, schema) = (Document::parse(&arguments).ok()?, Document::parse(&candidate.arguments).ok()?);
-        let is_valid = arguments.root().is_object() && schema::fits(arguments.root(), schema.root());
+        let arguments = Document::parse(&arguments).ok()?;
+        let is_valid = arguments.root().is_object() && schema::fits(arguments.root(), &candidate.arguments);
         is_valid.then(|| (candidate.name.clone(), arguments.root().raw().into()))
     }
 }

@@ -195,12 +195,11 @@ impl Ladder {
         let demand = &self.terms.demand;
         let is_answer = |schema: &String| {
             let words = gate.words();
-            let (answer, schema) = (Document::parse(json::unfenced(&words)?).ok()?, Document::parse(schema).ok()?);
-            schema::fits(answer.root(), schema.root()).then_some(())
+            let answer = json::unfenced(&words).and_then(|answer| Document::parse(answer).ok());
+            answer.is_some_and(|answer| schema::fits(answer.root(), schema))
         };
         gate.has_allowed_call
-            || (!gate.has_refused_call
-                && (!demand.required || demand.answer_schema.as_ref().and_then(is_answer).is_some()))
+            || (!gate.has_refused_call && (!demand.required || demand.answer_schema.as_ref().is_some_and(is_answer)))
     }
 
     /// `ending` holds the first attempt's usage.

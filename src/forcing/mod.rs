@@ -16,6 +16,7 @@ pub use ladder::{Ladder, Met};
 
 use crate::{
     config::Config,
+    json::Node,
     messages::{self, Request},
     models::{Effort, Model},
 };
@@ -47,7 +48,8 @@ pub fn rewrite(request: &mut Request, demand: Demand, model: &Model, config: &Co
         request.set("tool_choice", choice);
         return Enforcement::Native;
     }
-    request.set("tool_choice", messages::tool_choice("auto", None, demand.single_call));
+    let choice = request.sent("tool_choice").map(as_auto);
+    request.set("tool_choice", choice.unwrap_or_else(|| messages::tool_choice("auto", None, demand.single_call)));
     // History held upstream would keep the instruction and the failed attempts.
     request.remove("thread");
     request.remove("resumption");
@@ -56,4 +58,11 @@ pub fn rewrite(request: &mut Request, demand: Demand, model: &Model, config: &Co
         instruction::place(request, demand.instruction(&config.forcing), model);
     }
     Enforcement::Checked(Terms { demand, keeps_thinking, is_resumed, lowest_effort: model.effort_near(Effort::Low) })
+}
+
+/// A Messages client's choice keeps its other members.
+fn as_auto(choice: Node) -> String {
+    let mut auto = String::from("{");
+    choice.emit_except(&["type", "name"], &mut auto);
+    auto + r#""type":"auto"}"#
 }

@@ -5,6 +5,7 @@ use crate::{
     config::Config,
     failure::{Failure, Result, excerpt},
     json::{self, Document, Node, Raw, emit, json},
+    limits,
     messages::{self, Request},
     models::Model,
 };
@@ -22,14 +23,7 @@ pub fn prepare<'c>(text: &str, config: &'c Config) -> Result<Prepared<'c>> {
     let id = body.text_at("model").unwrap_or_default().decode();
     let alias = config.alias(&id);
     let model = config.models.find(alias.unwrap_or(&id));
-    let renamed = || {
-        let alias = alias?;
-        let mut renamed = String::with_capacity(text.len() + alias.len() + 16);
-        renamed.push('{');
-        body.emit_except(&["model"], &mut renamed);
-        emit!(&mut renamed, r#""model":"# {alias} "}");
-        Some(renamed)
-    };
+    let renamed = || alias.map(|alias| json::amended(Some(body), &[("model", json!({ alias }))]));
     let Some(demand) = demand(body)? else {
         return Ok(Prepared { body: renamed(), enforcement: None, model });
     };
@@ -61,7 +55,13 @@ pub fn prepare_batch(text: &str, config: &Config) -> Result<Option<String>> {
     entries.push_str(r#""requests":["#);
     for (index, entry) in batch.need("requests")?.items()?.enumerate() {
         let params = entry.need("params")?;
-        let changed = prepare(params.raw(), config).map_err(|failure| params.invalid(failure.message))?.body;
+        let changed = prepare(params.raw(), config)
+            .map_err(|failure| Failure {
+                status: failure.status,
+                kind: failure.kind,
+                ..params.invalid(failure.message)
+            })?
+            .body;
         let params = changed.as_deref().unwrap_or(params.raw());
         entries.try_reserve(entry.raw().len() + params.len()).map_err(|_| Failure::out_of_memory())?;
         entries.push_str(if index > 0 { ",{" } else { "{" });
@@ -77,7 +77,7 @@ fn demand(body: Node) -> Result<Option<Demand>> {
     let Some(choice) = body.get("tool_choice") else { return Ok(None) };
     let allowed = match &*choice.need("type")?.keyword()? {
         "any" => None,
-        "tool" => Some([choice.need("name")?.string()?.into_owned()].into()),
+        "tool" => Some([choice.need("name")?.at_most(limits::NAME_BYTES)?.string()?.into_owned()].into()),
         _ => return Ok(None),
     };
     let single_call = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;

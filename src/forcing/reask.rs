@@ -4,7 +4,7 @@
 use super::{Terms, instruction};
 use crate::{
     failure::Result,
-    json::{self, Node, Raw, Text, emit, json},
+    json::{self, Node, Text, json},
     messages::{self, Block, Body, Request, Role, Turn},
 };
 
@@ -27,7 +27,7 @@ pub fn repeat<'a>(first: Node<'a>, frugal: Option<&Terms>) -> Result<Repeat<'a>>
     }
     if frugal.is_some_and(|terms| terms.keeps_thinking) {
         let budget = [("budget_tokens", json!({ SMALLEST_THINKING_BUDGET }))];
-        repeat.request.set("thinking", amended(first.get("thinking"), &budget));
+        repeat.request.set("thinking", json::amended(first.get("thinking"), &budget));
     }
     Ok(repeat)
 }
@@ -38,13 +38,13 @@ impl<'a> Repeat<'a> {
         self.request.set("tool_choice", messages::tool_choice("none", None, false));
         if let Some(schema) = schema {
             self.request.remove("stop_sequences");
-            self.output.push(("format", json!(r#"{"type":"json_schema","schema":"# {Raw(schema)} "}")));
+            self.output.push(("format", messages::output_format(schema)));
         }
     }
 
     pub fn follow_up(mut self, failed: Vec<Block<'a>>, prompt: Text<'a>) -> String {
         if !self.output.is_empty() {
-            self.request.set("output_config", amended(self.request.sent("output_config"), &self.output));
+            self.request.set("output_config", json::amended(self.request.sent("output_config"), &self.output));
         }
         let refuse = |block: &Block<'a>| match &block.body {
             Body::Call { id, .. } => {
@@ -63,16 +63,4 @@ impl<'a> Repeat<'a> {
         turns.push(Turn::new(if follows_system { Role::System } else { Role::User }, blocks));
         json::exact(&self.request)
     }
-}
-
-fn amended(object: Option<Node>, members: &[(&'static str, String)]) -> String {
-    let mut out = String::from("{");
-    if let Some(object) = object {
-        object.emit_except(&members.iter().map(|(key, _)| *key).collect::<Vec<_>>(), &mut out);
-    }
-    for (key, value) in members {
-        emit!(&mut out, {key} ":" {Raw(value)} ",");
-    }
-    out.pop();
-    out + "}"
 }

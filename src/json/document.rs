@@ -2,6 +2,7 @@
 
 use super::{Node, surrogates};
 use crate::{
+    budget::has_room,
     failure::{Failure, Result},
     limits,
 };
@@ -47,6 +48,14 @@ impl<'a> Document<'a> {
         matches!(self.text, Cow::Owned(_))
     }
 
+    /// What is built from many small values can be far larger than their text.
+    fn can_be_worked_on(&self) -> bool {
+        const BYTES_PER_VALUE: usize = 320;
+        const PIECES: usize = 8;
+        let built = self.entries.len() * BYTES_PER_VALUE;
+        built < self.text.len() || has_room(PIECES, (built + 2 * self.text.len()) / PIECES)
+    }
+
     fn read(text: Cow<'a, str>, opaque: Option<&'static str>) -> Result<Self> {
         let mut indexer = Indexer {
             bytes: text.as_bytes(),
@@ -59,7 +68,8 @@ impl<'a> Document<'a> {
         let (problem, index) = match indexer.run() {
             Ok(()) => {
                 let Indexer { entries, has_escaped_keys, .. } = indexer;
-                return Ok(Self { text, entries, has_escaped_keys });
+                let document = Self { text, entries, has_escaped_keys };
+                return if document.can_be_worked_on() { Ok(document) } else { Err(Failure::out_of_memory()) };
             }
             Err(Stop::TooMany) => {
                 return Err(Failure::new(413, format!("The body holds more than {} JSON values.", limits::VALUES)));

@@ -36,6 +36,10 @@ pub trait Out {
 
 impl Out for String {
     fn put(&mut self, json: &str) {
+        // Doubling for the few bytes that follow a huge piece would be too dear.
+        if json.len() > 1 << 20 && json.len() > self.len().max(self.capacity() - self.len()) {
+            self.reserve_exact(json.len() + 4096);
+        }
         self.push_str(json);
     }
 }
@@ -53,6 +57,21 @@ pub fn exact(value: &impl Encode) -> String {
     let mut text = String::with_capacity(length.0);
     value.encode(&mut text);
     text
+}
+
+/// `object`, or else an empty one, with these members set to this JSON. There must be at least one.
+pub fn amended(object: Option<Node>, members: &[(&str, String)]) -> String {
+    let added: usize = members.iter().map(|(key, json)| key.len() + json.len() + 4).sum();
+    let mut out = String::with_capacity(object.map_or(2, |object| object.raw().len()) + added);
+    out.push('{');
+    if let Some(object) = object {
+        object.emit_except(&members.iter().map(|(key, _)| *key).collect::<Vec<_>>(), &mut out);
+    }
+    for (key, json) in members {
+        emit!(&mut out, {key} ":" {Raw(json)} ",");
+    }
+    out.pop();
+    out + "}"
 }
 
 pub trait Encode {

@@ -10,7 +10,7 @@ pub mod surrogates;
 mod text;
 
 pub use document::Document;
-pub use emit::{Encode, Member, Out, Raw, exact};
+pub use emit::{Encode, Member, Out, Raw, amended, exact};
 pub(crate) use emit::{emit, json, piece};
 pub use node::Node;
 pub use text::Text;

@@ -172,6 +172,11 @@ impl<'a> Node<'a> {
         number.map(|number| number as u64).ok_or_else(|| self.expected(format_args!("a whole number from {least} up")))
     }
 
+    /// The value, if its JSON is no longer than this.
+    pub fn at_most(self, bytes: usize) -> Result<Self> {
+        if self.raw().len() <= bytes { Ok(self) } else { Err(self.expected(format_args!("at most {bytes} bytes"))) }
+    }
+
     pub fn invalid(self, problem: impl Display) -> Failure {
         match self.path() {
             path if path.is_empty() => Failure::new(400, format!("The body: {problem}")),

@@ -11,7 +11,7 @@ mod writer;
 pub use block::{Block, BlockKind, Body, Source};
 pub use event::{Delta, Ending, Event, Stop, Writer, whole_input};
 pub use reader::Reader;
-pub use request::{Content, Request, Role, Tool, Turn, tool_choice};
+pub use request::{Content, Request, Role, Tool, Turn, output_format, tool_choice};
 pub use usage::{Tokens, Usage};
 pub use writer::{StreamWriter, WholeWriter};
 

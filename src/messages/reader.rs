@@ -118,6 +118,7 @@ impl Message {
             ("message_stop", true) => self.end(each),
             ("ping", _) => each(Event::Ping),
             ("error", _) => self.upstream_error(event, each),
+            ("", _) if event.get("error").is_some() => self.upstream_error(event, each),
             ("message_start" | "message_delta" | "message_stop", _)
             | ("content_block_delta" | "content_block_start" | "content_block_stop", _) => {
                 return Err(Failure::new(502, "its events are out of order."));

@@ -152,6 +152,11 @@ pub fn tool_choice(kind: &str, name: Option<&str>, single_call: bool) -> String 
     json!(r#"{"type":"# {kind} {Member("name", name)} {single_call} "}")
 }
 
+/// The JSON of an `output_config.format`.
+pub fn output_format(schema: &str) -> String {
+    json!(r#"{"type":"json_schema","schema":"# {Raw(schema)} "}")
+}
+
 impl Encode for Request<'_> {
     fn encode(&self, out: &mut impl Out) {
         out.put("{");

@@ -28,12 +28,12 @@ pub enum Packing {
 
 /// The input of an earlier call. Arguments that are no JSON object are kept, as text inside one.
 pub fn function_input<'a>(arguments: Option<Node<'a>>, packing: &Packing) -> Result<Cow<'a, str>> {
-    let arguments = match arguments {
+    let decoded = match arguments {
         Some(object) if object.is_object() => object.raw().into(),
         Some(text) => text.string()?,
         None => "".into(),
     };
-    Ok(match (json::as_object(arguments), packing) {
+    Ok(match (json::as_object(decoded), packing) {
         (Ok(object), Packing::Renamed(renames)) => {
             let respell =
                 |key: &str| Some(PROPERTY_KEY.spell(key.into()).into_owned()).filter(|to| renames.contains_key(to));
@@ -41,7 +41,7 @@ pub fn function_input<'a>(arguments: Option<Node<'a>>, packing: &Packing) -> Res
         }
         (Ok(object), _) => object,
         (Err(text), _) if text.trim().is_empty() => "{}".into(),
-        (Err(text), _) => json!(r#"{"arguments":"# {&*text} "}").into(),
+        (Err(_), _) => json!(r#"{"arguments":"# {arguments} "}").into(),
     })
 }
 

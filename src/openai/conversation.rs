@@ -5,6 +5,7 @@
 
 use super::names::{CALL_ID, Unique};
 use crate::{
+    failure::excerpt,
     json::Text,
     messages::{Block, Body, Content, Request, Role, Turn},
 };
@@ -90,7 +91,7 @@ impl<'a> Conversation<'a> {
             self.unanswered.range((client_id.clone(), 0)..).next().filter(|(id, _)| *id == client_id).cloned();
         let call = waiting.and_then(|key| self.unanswered.take(&key)).and_then(|(_, at)| self.calls.get_mut(at));
         let Some((id, result)) = call else {
-            content.insert(0, Block::text(format!("[Result of the tool call {client_id}]")));
+            content.insert(0, Block::text(format!("[Result of the tool call {}]", excerpt(&client_id))));
             return self.user(content);
         };
         // A cache mark belongs on the result, not inside it.

@@ -4,7 +4,7 @@ use super::{
     Translation, caching,
     conversation::Conversation,
     dropped::Dropped,
-    format::{self, JsonFormat},
+    format::JsonFormat,
     output::{Dialect, Output},
     parameters::Parameters,
     tools::{Choice, Toolbox},
@@ -13,7 +13,8 @@ use crate::{
     config::Config,
     failure::Result,
     forcing::{self, Demand},
-    json::{self, Member, Node, json},
+    json::{self, Node, json},
+    limits,
     messages::{self, Request, Role},
     models::Model,
 };
@@ -34,7 +35,7 @@ pub struct Draft<'a, 'c> {
 
 impl<'a, 'c> Draft<'a, 'c> {
     pub fn new(body: Node<'a>, config: &'c Config) -> Result<Self> {
-        let named = body.need("model")?.string()?;
+        let named = body.need("model")?.at_most(limits::NAME_BYTES)?.string()?;
         let model_id = config.alias(&named).map_or(named, Cow::from).into_owned();
         let model = config.models.find(&model_id);
         Ok(Self {
@@ -70,10 +71,11 @@ impl<'a, 'c> Draft<'a, 'c> {
             Some(format) if enforced.is_none() => format.force(&mut tools, &mut choice),
             _ => None,
         };
-        let output = json!({Member("effort", effort.map(|effort| effort.name()))}
-            {Member("format", enforced.as_ref().map(format::output_format))});
-        if let Some(members) = output.strip_prefix(',') {
-            request.set("output_config", ["{", members, "}"].concat());
+        let effort = effort.map(|effort| ("effort", json!({ effort.name() })));
+        let output_format = enforced.as_ref().map(|format| ("format", messages::output_format(&format.json)));
+        let output: Vec<_> = effort.into_iter().chain(output_format).collect();
+        if !output.is_empty() {
+            request.set("output_config", json::amended(None, &output));
         }
         let used = enforced.map(|format| format.complexity).unwrap_or_default();
         tools.settle_strict(model.structured_outputs.then_some(used), &mut dropped);

@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{
     failure::Result,
-    json::{Document, Member, Node, Raw, Text, json},
+    json::{self, Document, Member, Node, Text, json},
+    limits,
     schema::{self, Reduced},
 };
 use std::{borrow::Cow, collections::BTreeSet};
@@ -26,24 +27,23 @@ impl<'a> JsonFormat<'a> {
     pub fn read(format: Node<'a>) -> Result<Option<Self>> {
         let kinds = [("text", None), ("json_object", Some(false)), ("json_schema", Some(true))];
         let Some(has_schema) = format.need("type")?.choice(&kinds)? else { return Ok(None) };
-        let fields = format.get("json_schema").unwrap_or(format).object()?;
+        let fields = format.get("json_schema").unwrap_or(format).object()?.at_most(limits::DEFINITION_BYTES)?;
         let schema = fields.get("schema").filter(|_| has_schema).map(Node::object).transpose()?;
         Ok(Some(Self { schema, description: fields.text_at("description").filter(|text| !text.is_blank()) }))
     }
 
     /// The schema for `output_config.format`, if the upstream can enforce it.
     pub fn enforceable(&self, dropped: &mut Dropped) -> Option<Reduced> {
-        let mut reduced = schema::reduce(self.schema?).filter(|reduced| reduced.complexity.is_within_limits())?;
+        let mut reduced = schema::reduce(self.schema?.raw()).filter(|reduced| reduced.complexity.is_within_limits())?;
         if reduced.loosened {
             dropped.note("schema.constraints");
         }
         if let Some(mut description) = self.description.clone() {
-            let (document, mut described) = (Document::parse(&reduced.json).ok()?, String::from("{"));
+            let document = Document::parse(&reduced.json).ok()?;
             if let Some(own) = document.root().text_at("description") {
                 description.push(&Text::escaped(["\\n", own.as_escaped()].concat()));
             }
-            document.root().emit_except(&["description"], &mut described);
-            reduced.json = described + &json!(r#""description":"# {description} "}");
+            reduced.json = json::amended(Some(document.root()), &[("description", json!({ description }))]);
         }
         Some(reduced)
     }
@@ -84,8 +84,4 @@ impl<'a> JsonFormat<'a> {
             }
         }
     }
-}
-
-pub fn output_format(reduced: &Reduced) -> Raw<String> {
-    Raw(json!(r#"{"type":"json_schema","schema":"# {Raw(&reduced.json)} "}"))
 }

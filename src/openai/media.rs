@@ -3,6 +3,7 @@
 use crate::{
     failure::Result,
     json::{Node, Text},
+    limits,
     messages::{Body, Source},
 };
 use base64::{
@@ -43,11 +44,12 @@ fn inline<'a>(node: Node<'a>, title: Option<Text<'a>>) -> Result<Body<'a>> {
     let (label, data) = match node.string()? {
         Cow::Borrowed(url) => split(url).map(|(label, data)| (label, Cow::Borrowed(data))),
         // Escapes come from line breaks in the base64, or from an encoder that escapes `/`.
-        Cow::Owned(url) => split(&url).map(|(label, data)| (label, data.split_ascii_whitespace().collect())),
+        Cow::Owned(url) => split(&url).map(|(label, data)| (label, Cow::Owned(without_spaces(data)))),
     }
     .ok_or_else(|| node.expected("an http(s) URL, or a data URL in base64"))?;
     let labelled = || TYPES.into_iter().find(|known| *known == label.replace("/jpg", "/jpeg"));
     let Some(media_type) = sniff(&data).or_else(labelled) else {
+        node.at_most(limits::DEFINITION_BYTES)?;
         let bytes = STANDARD.decode(&*data).ok().filter(|_| !label.starts_with("image/"));
         let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| !text.is_empty());
         let text = text.ok_or_else(|| node.expected("a PNG, JPEG, GIF or WebP image, a PDF, or UTF-8 text"))?;
@@ -55,7 +57,10 @@ fn inline<'a>(node: Node<'a>, title: Option<Text<'a>>) -> Result<Body<'a>> {
     };
     let data = match data {
         Cow::Borrowed(unescaped) => Text::escaped(unescaped),
-        decoded => Text::plain(decoded),
+        Cow::Owned(data) if data.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b)) => {
+            Text::escaped(data)
+        }
+        Cow::Owned(_) => return Err(node.expected("base64")),
     };
     let source = Source::Base64 { media_type, data };
     Ok(if media_type == PDF { Body::Document { source, title } } else { Body::Image(source) })
@@ -66,9 +71,15 @@ fn split(url: &str) -> Option<(String, &str)> {
     let Some((_, rest)) = url.split_at_checked(5).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("data:")) else {
         return Some((String::new(), url));
     };
-    let (header, data) = rest.split_once(',')?;
+    let (header, data) = rest.split_once(',').filter(|(header, _)| header.len() <= limits::NAME_BYTES)?;
     let header = header.to_ascii_lowercase();
     Some((header.strip_suffix("base64")?.split(';').next()?.trim().into(), data.trim_start()))
+}
+
+fn without_spaces(base64: &str) -> String {
+    let mut joined = String::with_capacity(base64.len());
+    joined.extend(base64.split_ascii_whitespace());
+    joined
 }
 
 fn sniff(base64: &str) -> Option<&'static str> {

@@ -32,8 +32,7 @@ pub fn repair(schema: Node<'_>) -> Result<(Cow<'_, str>, Packing)> {
     if is_plain && declared.is_some_and(|declared| declared.raw() == r#""object""#) {
         return Ok((schema.raw().into(), Packing::None));
     }
-    let mut flat =
-        Flat { walk: Walk::new(schema, schema.raw().len()), properties: Vec::new(), positions: BTreeMap::new() };
+    let mut flat = Flat { walk: Walk::new(schema), properties: Vec::new(), positions: BTreeMap::new() };
     let required = flat.gather(schema, 0);
     let required =
         required.ok_or_else(|| schema.invalid("a `$ref` at the top of this schema leads nowhere, or back to it."))?;
@@ -58,7 +57,6 @@ impl<'a> Flat<'a> {
                 self.add(property)?;
             }
             let names = part.get("required").into_iter().flat_map(Node::children);
-            self.walk.spend(names.clone().count())?;
             required.extend(names.filter_map(|name| name.string().ok()));
             for union in ["anyOf", "oneOf"].into_iter().filter_map(|key| part.get(key)) {
                 let branches = union.children().map(|branch| self.gather(branch, depth + 1));
@@ -75,7 +73,7 @@ impl<'a> Flat<'a> {
             self.properties.push((property.key(), Vec::new()));
         }
         let (_, schemas) = self.properties.get_mut(position)?;
-        self.walk.spend(1 + schemas.len())?;
+        self.walk.spend(schemas.len())?;
         if !schemas.contains(&property.raw()) {
             schemas.push(property.raw());
         }

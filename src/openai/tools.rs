@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{
     failure::{Result, excerpt},
-    json::{Document, Node, Text, json},
+    json::{Node, Text, json},
+    limits,
     messages::Tool,
     schema::{self, Complexity},
 };
@@ -23,6 +24,7 @@ pub struct Toolbox<'a> {
     pub tools: Vec<Tool<'a>>,
     pub originals: Originals,
     names: Unique,
+    bytes: usize,
     /// The name upstream of each tool, by the client's name and namespace for it, and its position.
     declared: BTreeMap<(Cow<'a, str>, Cow<'a, str>, usize), Cow<'a, str>>,
 }
@@ -55,15 +57,17 @@ impl<'a> Toolbox<'a> {
             tools: Vec::new(),
             originals: Originals::new(),
             names: Unique::new(TOOL_NAME),
+            bytes: 0,
             declared: BTreeMap::new(),
         }
     }
 
     /// Adds a function or a custom tool. Chat nests its fields under its type, and Responses does not.
     pub fn declare(&mut self, tool: Node<'a>, namespace: Option<Node<'a>>) -> Result<()> {
+        self.admit(tool)?;
         let fields = fields(tool)?;
-        let name = fields.need("name")?.string()?;
-        let namespace = namespace.map(Node::string).transpose()?;
+        let name = declared_name(fields.need("name")?)?;
+        let namespace = namespace.map(declared_name).transpose()?;
         let mut description = fields.get("description").map(Node::text).transpose()?;
         let (schema, packing) = match fields.get("parameters") {
             _ if tool.kind() == "custom" => (custom_schema(fields, &mut description)?.into(), Packing::Text),
@@ -87,6 +91,18 @@ impl<'a> Toolbox<'a> {
         Ok(())
     }
 
+    /// Counts a definition against the limits.
+    pub fn admit(&mut self, definition: Node) -> Result<()> {
+        self.bytes += definition.raw().len();
+        if self.bytes > limits::DEFINITION_BYTES || self.tools.len() >= limits::TOOLS {
+            let (count, bytes) = (limits::TOOLS, limits::DEFINITION_BYTES);
+            return Err(
+                definition.invalid(format_args!("the tools may number {count} and take {bytes} bytes at most."))
+            );
+        }
+        Ok(())
+    }
+
     /// Adds the filter's own tool for a JSON answer, and returns its name.
     pub fn declare_answer(&mut self, description: Text<'a>, schema: Cow<'a, str>, packing: Packing) -> String {
         let name = self.names.claim("json_answer".into()).into_owned();
@@ -104,13 +120,10 @@ impl<'a> Toolbox<'a> {
 
     /// The name upstream and the packing of the tool that an earlier call names, whether or not it is still offered.
     pub fn called(&self, call: Node<'a>) -> Result<(Text<'a>, &Packing)> {
-        let name = call.need("name")?.string()?;
-        let namespace = call.get("namespace").map(Node::string).transpose()?.unwrap_or_default();
-        let first = self.declared.range((name.clone(), namespace.clone(), 0)..).next();
-        let upstream = match first.filter(|((found, within, _), _)| *found == name && *within == namespace) {
-            Some((_, upstream)) => upstream.clone(),
-            None => TOOL_NAME.spell(qualified(Some(&namespace), name)),
-        };
+        let name = declared_name(call.need("name")?)?;
+        let namespace = call.get("namespace").map(declared_name).transpose()?.unwrap_or_default();
+        let declared = self.find(name.clone(), Some(namespace.clone())).next().cloned();
+        let upstream = declared.unwrap_or_else(|| TOOL_NAME.spell(qualified(Some(&namespace), name)));
         let packing = self.originals.get(&*upstream).map_or(&Packing::None, |original| &original.packing);
         Ok((Text::escaped(upstream), packing))
     }
@@ -145,10 +158,9 @@ impl<'a> Toolbox<'a> {
     /// Keeps `strict` where the upstream can enforce it. `used` is what the output format takes of its limits, and is
     /// `None` if the model enforces no schema.
     pub fn settle_strict(&mut self, used: Option<Complexity>, dropped: &mut Dropped) {
-        let reduce = |tool: &Tool| schema::reduce(Document::parse(&tool.schema).ok()?.root());
         let strict: Vec<_> = self.tools.iter_mut().filter(|tool| tool.strict).collect();
         let used = used.filter(|_| strict.len() <= MOST_STRICT_TOOLS);
-        let reduced: Vec<_> = strict.iter().map(|tool| used.and_then(|_| reduce(tool))).collect();
+        let reduced: Vec<_> = strict.iter().map(|tool| used.and_then(|_| schema::reduce(&tool.schema))).collect();
         let total = reduced.iter().flatten().fold(used.unwrap_or_default(), |sum, tool| sum.plus(tool.complexity));
         for (tool, reduced) in strict.into_iter().zip(reduced) {
             match reduced.filter(|_| total.is_within_limits()) {
@@ -166,33 +178,39 @@ impl<'a> Toolbox<'a> {
         }
     }
 
+    /// The names upstream of the tools that the client calls this, in one namespace or in any.
+    fn find(&self, name: Cow<'a, str>, namespace: Option<Cow<'a, str>>) -> impl Iterator<Item = &Cow<'a, str>> {
+        let from = self.declared.range((name.clone(), namespace.clone().unwrap_or_default(), 0)..);
+        from.take_while(move |((found, within, _), _)| {
+            *found == name && namespace.as_ref().is_none_or(|it| it == within)
+        })
+        .map(|(_, upstream)| upstream)
+    }
+
     /// The names upstream of the tools that a choice refers to. Hosted tools were never offered, and are passed over.
     fn named(&self, references: impl IntoIterator<Item = Node<'a>>) -> Result<BTreeSet<String>> {
-        let (mut names, mut seen) = (BTreeSet::new(), BTreeSet::new());
+        let (mut names, mut seen, mut namespaces) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         for reference in references {
-            let kind = reference.object()?.kind();
-            if !matches!(&*kind, "" | "function" | "custom" | "namespace") {
-                continue;
-            }
-            let (name, namespace) =
-                (fields(reference)?.need("name")?, reference.text_at("namespace").map(|it| it.decode()));
-            let wanted = name.string()?;
-            if !seen.insert((kind == "namespace", wanted.clone(), namespace.clone())) {
-                continue;
-            }
-            let found: Vec<_> = if kind == "namespace" {
-                self.declared.iter().filter(|((_, within, _), _)| *within == wanted).collect()
-            } else {
-                let from = self.declared.range((wanted.clone(), namespace.clone().unwrap_or_default(), 0)..);
-                from.take_while(|((name, within, _), _)| {
-                    *name == wanted && namespace.as_ref().is_none_or(|it| it == within)
-                })
-                .collect()
+            let name = match &*reference.object()?.kind() {
+                "" | "function" | "custom" => fields(reference)?.need("name")?,
+                "namespace" => {
+                    namespaces.insert(reference.need("name")?.string()?);
+                    continue;
+                }
+                _ => continue,
             };
-            if found.is_empty() {
-                return Err(name.invalid(format_args!("`tools` has no tool named `{}`.", excerpt(&wanted))));
+            let (wanted, namespace) = (name.string()?, reference.text_at("namespace").map(|it| it.decode()));
+            if seen.insert((wanted.clone(), namespace.clone())) {
+                let mut found = self.find(wanted.clone(), namespace).peekable();
+                found
+                    .peek()
+                    .ok_or_else(|| name.invalid(format_args!("`tools` has no tool named `{}`.", excerpt(&wanted))))?;
+                names.extend(found.map(|upstream| upstream.clone().into_owned()));
             }
-            names.extend(found.into_iter().map(|(_, upstream)| upstream.clone().into_owned()));
+        }
+        if !namespaces.is_empty() {
+            let within = self.declared.iter().filter(|((_, namespace, _), _)| namespaces.contains(namespace));
+            names.extend(within.map(|(_, upstream)| upstream.clone().into_owned()));
         }
         Ok(names)
     }
@@ -201,6 +219,11 @@ impl<'a> Toolbox<'a> {
 /// The object that holds the fields of a tool, a call or a choice.
 pub fn fields(holder: Node<'_>) -> Result<Node<'_>> {
     ["function", "custom", "allowed_tools"].into_iter().find_map(|key| holder.get(key)).unwrap_or(holder).object()
+}
+
+/// A name is repeated for every call, and a namespace for every tool in it.
+fn declared_name(name: Node<'_>) -> Result<Cow<'_, str>> {
+    name.at_most(limits::NAME_BYTES)?.string()
 }
 
 fn qualified<'a>(namespace: Option<&str>, name: Cow<'a, str>) -> Cow<'a, str> {

@@ -5,7 +5,7 @@
 
 use super::{Walk, keyword};
 use crate::{
-    json::{Member, Node, Text, emit},
+    json::{Document, Member, Node, Text, emit},
     limits,
 };
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,9 +46,11 @@ impl Complexity {
 }
 
 /// `None` if the subset cannot describe the values: recursion, open objects, tuples, values of any type.
-pub fn reduce(schema: Node) -> Option<Reduced> {
+pub fn reduce(schema: &str) -> Option<Reduced> {
+    let document = Document::parse(schema).ok()?;
+    let schema = document.root();
     let reduced = Reduced { json: String::new(), complexity: Complexity::default(), loosened: false };
-    let mut reducer = Reducer { walk: Walk::new(schema, schema.raw().len()), reduced };
+    let mut reducer = Reducer { walk: Walk::new(schema), reduced };
     reducer.schema(schema, 0)?;
     Some(reducer.reduced)
 }
@@ -112,7 +114,6 @@ impl<'a> Reducer<'a> {
             let is_scalar = |value: Node| !value.is_array() && !value.is_object();
             (if is_list { values.is_array() && values.children().all(is_scalar) } else { is_scalar(values) })
                 .then_some(())?;
-            self.walk.spend(values.raw().len())?;
             self.comma(types.len());
             emit!(&mut self.reduced.json, {values.key_text()} ":" {values});
         }
@@ -136,10 +137,9 @@ impl<'a> Reducer<'a> {
         let mut properties = BTreeMap::new();
         self.reduced.json.push_str(r#","properties":{"#);
         for property in all("properties").flat_map(|properties| properties.except(&[])) {
-            self.walk.spend(property.key().len() + 1)?;
             let index = properties.len();
             match properties.insert(property.key(), property.raw()) {
-                Some(earlier) if earlier == property.raw() => self.walk.spend(earlier.len())?,
+                Some(earlier) if earlier == property.raw() => {}
                 Some(_) => return None,
                 None => {
                     self.comma(index);
@@ -155,7 +155,6 @@ impl<'a> Reducer<'a> {
         }
         let (mut seen, mut required) = (BTreeSet::new(), Vec::new());
         for name in all("required").flat_map(Node::children) {
-            self.walk.spend(name.raw().len())?;
             let decoded = name.as_text()?.decode();
             properties.get(&decoded)?;
             if seen.insert(decoded) {
@@ -198,7 +197,6 @@ impl<'a> Reducer<'a> {
                 "minItems" => matches!(member.raw(), "0" | "1"),
                 _ => false,
             };
-            self.walk.spend(key.len() + member.raw().len())?;
             if !is_supported {
                 let is_remark = matches!(&*key, "examples" | "deprecated" | "readOnly" | "writeOnly" | "nullable");
                 self.reduced.loosened |= !is_remark && !key.starts_with("x-");
@@ -212,7 +210,6 @@ impl<'a> Reducer<'a> {
             let text = description.get_or_insert_default();
             text.push(&Text::plain([if text.is_empty() { "" } else { " " }, &notes, ")"].concat()));
         }
-        self.walk.spend(description.as_ref().map_or(0, Text::len))?;
         emit!(&mut self.reduced.json, { Member("description", description) });
         Some(())
     }

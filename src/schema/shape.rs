@@ -1,11 +1,19 @@
 //! Checks that a value has a schema's shape: its types, listed values, properties and items. Bounds are not checked.
 
 use super::Walk;
-use crate::{json::Node, limits};
+use crate::{
+    json::{Document, Node},
+    limits,
+};
 
-pub fn fits<'a>(value: Node<'a>, schema: Node<'a>) -> bool {
-    let mut walk = Walk::new(schema, schema.raw().len() + value.raw().len());
-    fits_at(&mut walk, value, schema, 0) && !walk.is_spent()
+/// Bytes that one check may read. Past that, the value is taken not to fit.
+const ALLOWANCE: usize = 64 << 20;
+
+pub fn fits(value: Node, schema: &str) -> bool {
+    Document::parse(schema).is_ok_and(|schema| {
+        let mut walk = Walk::with_allowance(schema.root(), ALLOWANCE);
+        fits_at(&mut walk, value, schema.root(), 0) && !walk.is_spent()
+    })
 }
 
 fn fits_at<'a>(walk: &mut Walk<'a>, value: Node<'a>, schema: Node<'a>, depth: usize) -> bool {
@@ -14,31 +22,26 @@ fn fits_at<'a>(walk: &mut Walk<'a>, value: Node<'a>, schema: Node<'a>, depth: us
 }
 
 fn fits_part<'a>(walk: &mut Walk<'a>, value: Node<'a>, schema: Node<'a>, depth: usize) -> bool {
-    schema.raw() != "false"
-        && schema.except(&[]).all(|rule| match &*rule.key() {
-            "type" => rule.one_or_many().any(|name| walk.spend(1).is_some() && has_type(value, name)),
-            "const" => equal(value, rule),
-            "enum" => rule.children().any(|listed| walk.spend(1).is_some() && equal(value, listed)),
-            "anyOf" | "oneOf" => rule.children().any(|branch| fits_at(walk, value, branch, depth)),
-            "items" if value.is_array() && !rule.is_array() => {
-                value.children().all(|item| fits_at(walk, item, rule, depth))
-            }
-            "required" if value.is_object() => {
-                rule.children().all(|name| name.string().is_ok_and(|name| walk.look_up(value, &name).is_some()))
-            }
-            "properties" => value.except(&[]).all(|member| {
-                walk.look_up(rule, &member.key()).is_none_or(|property| fits_at(walk, member, property, depth))
-                    && !walk.is_spent()
-            }),
-            "additionalProperties" if schema.get("patternProperties").is_none() => {
-                let properties = schema.get("properties");
-                value.except(&[]).all(|member| {
-                    let is_listed = properties.and_then(|listed| walk.look_up(listed, &member.key())).is_some();
-                    is_listed || fits_at(walk, member, rule, depth)
-                })
-            }
-            _ => true,
-        })
+    let rule = |name| schema.get(name);
+    let fits_member = |walk: &mut Walk<'a>, member: Node<'a>, listed: Option<Node<'a>>, others: Option<Node<'a>>| {
+        let property = listed.and_then(|listed| walk.look_up(listed, &member.key()));
+        property.or(others).is_none_or(|property| fits_at(walk, member, property, depth)) && !walk.is_spent()
+    };
+    let (listed, others) =
+        (rule("properties"), rule("additionalProperties").filter(|_| rule("patternProperties").is_none()));
+    let mut required = rule("required").filter(|_| value.is_object()).into_iter().flat_map(Node::children);
+    let mut unions = [rule("anyOf"), rule("oneOf")].into_iter().flatten();
+    walk.spend(schema.raw().len() + value.raw().len()).is_some()
+        && schema.raw() != "false"
+        && rule("type").is_none_or(|names| names.one_or_many().any(|name| has_type(value, name)))
+        && schema.member("const").is_none_or(|only| equal(value, only))
+        && rule("enum").is_none_or(|values| values.children().any(|listed| equal(value, listed)))
+        && required.all(|name| name.string().is_ok_and(|name| walk.look_up(value, &name).is_some()))
+        && unions.all(|branches| branches.children().any(|branch| fits_at(walk, value, branch, depth)))
+        && value.except(&[]).all(|member| fits_member(walk, member, listed, others))
+        && rule("items")
+            .filter(|items| value.is_array() && !items.is_array())
+            .is_none_or(|items| value.children().all(|item| fits_at(walk, item, items, depth)))
 }
 
 fn has_type(value: Node, name: Node) -> bool {

@@ -2,17 +2,20 @@
 
 use crate::{json::Node, limits};
 
-/// References can make a small schema expand without end, so every step is paid for. `None` means that the allowance
-/// has run out, or that a reference leads nowhere.
+/// References can make a small schema expand without end, so following one costs the bytes that it leads to. `None`
+/// means that the allowance has run out, or that a reference leads nowhere.
 pub struct Walk<'a> {
     root: Node<'a>,
     allowance: usize,
 }
 
 impl<'a> Walk<'a> {
-    /// `bytes` is the size of all that will be looked at.
-    pub fn new(root: Node<'a>, bytes: usize) -> Self {
-        Self { root, allowance: bytes.min(1 << 20) * 32 }
+    pub fn new(root: Node<'a>) -> Self {
+        Self::with_allowance(root, root.raw().len().saturating_mul(limits::SCHEMA_GROWTH).min(limits::SCHEMA_BYTES))
+    }
+
+    pub fn with_allowance(root: Node<'a>, allowance: usize) -> Self {
+        Self { root, allowance }
     }
 
     pub fn spend(&mut self, work: usize) -> Option<()> {
@@ -26,9 +29,10 @@ impl<'a> Walk<'a> {
         let mut parts = vec![schema];
         let mut done = 0;
         while let Some(&part) = parts.get(done) {
-            self.spend(8 + part.children().count())?;
             if let Some(reference) = part.text_at("$ref") {
-                parts.push(self.resolve(&reference.decode())?);
+                let target = self.resolve(&reference.decode())?;
+                self.spend(target.raw().len())?;
+                parts.push(target);
             }
             parts.extend(part.get("allOf").into_iter().flat_map(Node::children));
             done += 1;
@@ -42,7 +46,10 @@ impl<'a> Walk<'a> {
     /// A member, paid for by the members passed.
     pub fn look_up(&mut self, object: Node<'a>, key: &str) -> Option<Node<'a>> {
         let mut passed = 0;
-        let found = object.children().inspect(|_| passed += 1).find(|member| member.key() == key);
+        let found = object
+            .children()
+            .inspect(|member| passed += 1 + member.key_text().len() / 16)
+            .find(|member| member.key() == key);
         self.spend(passed / 4)?;
         found
     }
@@ -52,7 +59,6 @@ impl<'a> Walk<'a> {
     }
 
     fn resolve(&mut self, reference: &str) -> Option<Node<'a>> {
-        self.spend(reference.len())?;
         let mut steps = reference.split('/');
         (steps.next()? == "#").then_some(())?;
         steps.try_fold(self.root, |node, step| {

@@ -328,3 +328,10 @@ fn a_client_that_leaves_during_a_reask_holds_nothing() {
     assert!(line.contains("outcome=client_left") && line.contains("forced=interrupted") && line.contains("input=20"));
     assert_eq!(proxy.budgets.used(), 0);
 }
+
+#[test]
+fn the_third_step_serves_a_property_named_input() {
+    let asked = request(RESPONSES, json!({"tools": [{"type": "custom", "name": "patch"}], "tool_choice": "required"}));
+    let played = ask(RESPONSES, &asked, &[prose(), prose(), reply(&[text(r#"{"input": "-a"}"#)])]);
+    assert_eq!(played.gathered().calls, [("patch".into(), json!("-a"))]);
+}

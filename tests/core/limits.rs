@@ -78,3 +78,14 @@ fn a_client_cannot_name_a_series() {
         assert_eq!(names[1], format!("model=.={label};.;kind=.=input;.;toolgate_tokens_total"));
     }
 }
+
+#[test]
+fn tools_and_their_names_are_limited() {
+    let offering = |count| send(CHAT, json!({"tools": vec![json!({"name": "t"}); count]})).status();
+    assert_eq!((offering(limits::TOOLS), offering(limits::TOOLS + 1)), (200, 400));
+    let huge = json!({"tools": [{"name": "t", "description": "x".repeat(limits::DEFINITION_BYTES)}]});
+    assert!(send(CHAT, huge).refusal().starts_with("tools[0]: the tools may number"));
+    let named = |length| send(CHAT, json!({"tools": [tool(CHAT, &"n".repeat(length), city_schema())]}));
+    assert_eq!(named(limits::NAME_BYTES - 2).status(), 200);
+    assert!(named(limits::NAME_BYTES - 1).refusal().starts_with("tools[0].function.name"));
+}

@@ -136,6 +136,7 @@ fn state_is_refused_with_what_to_do_instead() {
         (json!({"conversation": "conv_1"}), "conversation:"),
         (json!({"prompt": {"id": "p"}}), "prompt:"),
         (json!({"background": true}), "background:"),
+        (json!({"input": []}), "input: this field is required"),
         (json!({"tool_choice": {"type": "web_search"}}), "tool_choice.type"),
         (json!({"input": [{"type": "compaction"}]}), "input[0].type"),
         (json!({"input": [user("Hi"), reference("msg_1"), user("And?"), call]}), "input[1]: this item_reference"),
@@ -204,4 +205,20 @@ fn a_stored_conversation_of_format_v1_replays_its_thinking() {
         played.first()["messages"][1]["content"],
         json!([thinking("One"), text("So."), thinking("Two"), weather_call()])
     );
+}
+
+#[test]
+fn a_choice_may_allow_a_whole_namespace() {
+    let tools = json!([tool(RESPONSES, "Other", city_schema()), {"type": "namespace", "name": "met", "tools": [tool(RESPONSES, "a", city_schema())]}]);
+    let choice = json!({"type": "allowed_tools", "mode": "required", "tools": [{"type": "namespace", "name": "met"}]});
+    let asked = request(RESPONSES, json!({"tools": tools, "tool_choice": choice}));
+    let played = ask(RESPONSES, &asked, &[reply(&[call("Other", json!({})), call("met__a", json!({}))])]);
+    assert_eq!(played.gathered().calls, [("a".into(), json!({}))]);
+}
+
+#[test]
+fn instructions_are_echoed_unless_they_are_huge() {
+    let echoed =
+        |instructions: &str| send(RESPONSES, json!({"instructions": instructions})).whole()["instructions"].take();
+    assert_eq!((echoed("Be brief."), echoed(&"x".repeat(2 << 20))), (json!("Be brief."), Value::Null));
 }

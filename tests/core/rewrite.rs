@@ -50,9 +50,9 @@ fn other_paths_methods_and_hosts_are_untouched() {
 #[test]
 fn a_forced_choice_becomes_auto_and_an_instruction_after_the_clients_system() {
     let system = json!([{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}]);
-    let choice = json!({"type": "TOOL", "name": "Other", "disable_parallel_tool_use": true});
+    let choice = json!({"type": "TOOL", "name": "Other", "disable_parallel_tool_use": true, "future": 1});
     let sent = sent(MESSAGES, json!({"system": system, "tool_choice": choice}));
-    assert_eq!(sent["tool_choice"], json!({"type": "auto", "disable_parallel_tool_use": true}));
+    assert_eq!(sent["tool_choice"], json!({"type": "auto", "disable_parallel_tool_use": true, "future": 1}));
     assert_eq!(sent["system"][0], system[0]);
     assert!(sent["system"][1]["text"].as_str().unwrap().contains("`Other`"));
 }

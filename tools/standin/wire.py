@@ -61,7 +61,7 @@ def error(kind: str, words: str, code: str | None = None) -> Json:
 
 def events(reply: Json, piece: int = 12) -> Iterator[Json]:
     """`piece` is the number of characters in a delta."""
-    opening = {**reply, "content": [], "stop_reason": None, "usage": {**reply["usage"], "output_tokens": 1}}
+    opening: Json = {**reply, "content": [], "stop_reason": None, "usage": {**reply["usage"], "output_tokens": 1}}
     yield {"type": "message_start", "message": opening}
     yield {"type": "ping"}
     for index, block in enumerate(reply["content"]):

@@ -3,7 +3,7 @@
 use super::{input, reply::Reply};
 use crate::{
     config::Config,
-    failure::Result,
+    failure::{Failure, Result},
     json::{Document, Node, Raw, Text, emit},
     openai::{Draft, Translation, content, format::JsonFormat, parameters::Reasoning, thinking},
 };
@@ -20,6 +20,9 @@ const ECHOED: [(&str, &str); 8] = [
     ("top_p", "null"),
 ];
 
+/// An echo is retained until the reply ends, and a stream sends it three times.
+const LONGEST_ECHO: usize = 1 << 20;
+
 /// `now` is in seconds since 1970.
 pub fn translate<'c>(text: &str, config: &'c Config, now: u64) -> Result<Translation<'c>> {
     let document = Document::parse(text)?;
@@ -27,7 +30,10 @@ pub fn translate<'c>(text: &str, config: &'c Config, now: u64) -> Result<Transla
     let mut draft = Draft::new(body, config)?;
     body.members()?.try_for_each(|field| read_field(&mut draft, field))?;
     let instructions = body.get("instructions");
-    let input = if instructions.is_some() { body.get("input") } else { Some(body.need("input")?) };
+    let input = body.get("input").filter(|input| !input.is_array() || input.children().next().is_some());
+    if instructions.or(input).is_none() {
+        return Err(Failure::invalid("input", "this field is required, and cannot be empty."));
+    }
     let additions = input.into_iter().flat_map(Node::children).filter(|item| item.kind() == "additional_tools");
     for holder in [body].into_iter().chain(additions) {
         holder.list("tools")?.try_for_each(|tool| declare(&mut draft, tool))?;
@@ -40,7 +46,8 @@ pub fn translate<'c>(text: &str, config: &'c Config, now: u64) -> Result<Transla
     let mut echo = String::new();
     emit!(&mut echo, r#""object":"response","store":false,"created_at":"# {now});
     for (key, default) in ECHOED {
-        emit!(&mut echo, "," {key} ":" {Raw(body.get(key).map_or(default, Node::raw))});
+        let sent = body.get(key).map(Node::raw).filter(|json| json.len() <= LONGEST_ECHO);
+        emit!(&mut echo, "," {key} ":" {Raw(sent.unwrap_or(default))});
     }
     let (model, is_streamed) = (Text::plain(draft.model_id.clone()), draft.parameters.is_streamed);
     draft.translate(|request, dropped| {
@@ -92,6 +99,7 @@ fn declare<'a>(draft: &mut Draft<'a, '_>, tool: Node<'a>) -> Result<()> {
     }
     let (name, first) = (tool.need("name")?, draft.tools.tools.len());
     tool.list("tools")?.try_for_each(|inner| declare_within(draft, inner, Some(name)))?;
+    tool.get("description").map_or(Ok(()), |about| draft.tools.admit(about))?;
     // The upstream has no groups of tools, so the first one introduces its namespace.
     if let Some(about) = tool.text_at("description").filter(|about| !about.is_blank())
         && let Some(first) = draft.tools.tools.get_mut(first)
