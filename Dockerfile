@@ -1,3 +1,9 @@
+FROM python:3.13-slim AS stand-in
+WORKDIR /toolgate
+COPY tools tools
+USER 65534
+ENTRYPOINT ["python3", "-m", "tools.standin", "0.0.0.0", "10001"]
+
 FROM rust:1.96 AS build
 WORKDIR /toolgate
 COPY Cargo.toml Cargo.lock Makefile ./
@@ -9,12 +15,6 @@ RUN make wasm
 # The filter alone, as Istio and Envoy Gateway load it.
 FROM scratch AS plugin
 COPY --from=build /toolgate/target/wasm32-unknown-unknown/release/toolgate.wasm /plugin.wasm
-
-FROM python:3.13-slim AS stand-in
-WORKDIR /toolgate
-COPY tools tools
-USER 65534
-ENTRYPOINT ["python3", "-m", "tools.standin", "0.0.0.0", "10001"]
 
 FROM envoyproxy/envoy:v1.40.2 AS envoy
 WORKDIR /toolgate
