@@ -193,13 +193,14 @@ impl Ladder {
 
     fn is_met(&self, gate: &Gate) -> bool {
         let demand = &self.terms.demand;
+        // Under the third step's format, JSON in words is a call's wrapping, and no answer.
+        let answer_schema = demand.answer_schema.as_ref().filter(|_| self.constraint.is_none());
         let is_answer = |schema: &String| {
             let words = gate.words();
             let answer = json::unfenced(&words).and_then(|answer| Document::parse(answer).ok());
             answer.is_some_and(|answer| schema::fits(answer.root(), schema))
         };
-        gate.has_allowed_call
-            || (!gate.has_refused_call && (!demand.required || demand.answer_schema.as_ref().is_some_and(is_answer)))
+        gate.has_allowed_call || (!gate.has_refused_call && (!demand.required || answer_schema.is_some_and(is_answer)))
     }
 
     /// `ending` holds the first attempt's usage.

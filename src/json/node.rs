@@ -144,11 +144,11 @@ impl<'a> Node<'a> {
         Ok(if text.has_escapes() { unescape(self.raw()).into() } else { text.into_escaped() })
     }
 
-    /// One of a fixed set of words, in lower case.
+    /// One of a fixed set of words, trimmed and in lower case.
     pub fn keyword(self) -> Result<Cow<'a, str>> {
         let word = self.text()?.into_escaped();
-        let is_plain = word.bytes().all(|b| !b.is_ascii_uppercase() && b != b'\\');
-        Ok(if is_plain { word } else { self.string()?.to_ascii_lowercase().into() })
+        let is_plain = word.bytes().all(|b| b == b'_' || b.is_ascii_lowercase());
+        Ok(if is_plain { word } else { self.string()?.trim().to_ascii_lowercase().into() })
     }
 
     pub fn choice<T: Copy>(self, options: &[(&str, T)]) -> Result<T> {

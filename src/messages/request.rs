@@ -31,6 +31,7 @@ pub struct Tool<'a> {
 pub struct Turn<'a> {
     pub role: Role,
     pub content: Content<'a>,
+    /// A Messages client's message, if it has other members.
     source: Option<Node<'a>>,
 }
 
@@ -108,7 +109,7 @@ impl<'a> Turn<'a> {
             None if role == Role::System => Content::Blocks(Vec::new()),
             _ => Content::read(message.need("content")?)?,
         };
-        Ok(Self { role, content, source: Some(message) })
+        Ok(Self { role, content, source: message.except(&["role", "content"]).next().map(|_| message) })
     }
 }
 
@@ -195,16 +196,12 @@ impl Tool<'_> {
 
 impl Encode for Turn<'_> {
     fn encode(&self, out: &mut impl Out) {
-        match (self.source, &self.content) {
-            (Some(message), Content::Sent(_)) => return message.encode(out),
-            (Some(message), Content::Blocks(blocks)) if blocks.is_empty() => return message.encode(out),
-            (Some(message), Content::Blocks(_)) => {
-                out.put("{");
-                message.emit_except(&["content"], out);
-            }
-            (None, _) => emit!(out, r#"{"role":""# {Raw(self.role.name())} "\","),
+        out.put("{");
+        if let Some(message) = self.source {
+            message.emit_except(&["role", "content"], out);
         }
-        emit!(out, r#""content":"# {self.content} "}");
+        let has_content = !matches!(&self.content, Content::Blocks(blocks) if blocks.is_empty());
+        emit!(out, r#""role":""# {Raw(self.role.name())} "\"" {Member("content", has_content.then_some(&self.content))} "}");
     }
 }
 

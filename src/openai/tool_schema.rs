@@ -103,10 +103,11 @@ impl<'a> Flat<'a> {
         let required: Vec<_> = required.iter().map(spell).collect();
         let parts = self.walk.parts(schema).unwrap_or_default();
         let mut description = keyword(&parts, "description").and_then(Node::as_text);
-        for union in parts.iter().flat_map(|part| [part.get("anyOf"), part.get("oneOf")]).flatten() {
+        let unions = parts.iter().flat_map(|part| [part.get("anyOf"), part.get("oneOf")]).flatten();
+        let unions = unions.map(|union| format!("The arguments must match one of: {}", union.raw()));
+        for note in unions.chain(renames.iter().map(|(spelling, key)| format!("`{spelling}` stands for `{key}`."))) {
             let text = description.get_or_insert_default();
-            let separator = if text.is_empty() { "" } else { "\n" };
-            text.push(&Text::plain(format!("{separator}The arguments must match one of: {}", union.raw())));
+            text.push(&Text::plain([if text.is_empty() { "" } else { "\n" }, &note].concat()));
         }
         let required = Member("required", (!required.is_empty()).then_some(required));
         emit!(&mut out, "}" {required} {Member("description", description)} "}");

@@ -75,6 +75,10 @@ impl<'a> Toolbox<'a> {
             Some(parameters) => tool_schema::repair(parameters)?,
         };
         let upstream = self.names.claim(qualified(namespace.as_deref(), name.clone()));
+        if !name.is_ascii() {
+            // Its name upstream has lost its meaning.
+            description.get_or_insert_default().push(&Text::plain(format!("\n\nThis tool's own name is `{name}`.")));
+        }
         if upstream != name || packing != Packing::None {
             let (name, namespace) = (name.clone().into_owned(), namespace.clone().map(Cow::into_owned));
             self.originals

@@ -153,6 +153,7 @@ fn odd_long_and_repeated_names_are_mapped_there_and_back() {
         );
         assert_eq!(upstream.iter().collect::<std::collections::BTreeSet<_>>().len(), names.len());
         assert_eq!(sent["messages"][0]["content"][0]["name"], upstream[1]);
+        assert!(sent["tools"][2]["description"].as_str().unwrap().contains("天気"));
 
         let calls: Vec<_> = upstream.iter().map(|name| call(name, json!({}))).collect();
         assert_eq!(ask(CHAT, &asked, &[reply(&calls)]).gathered().calls, names.map(|name| (name.into(), json!({}))));

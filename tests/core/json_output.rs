@@ -89,3 +89,14 @@ fn prose_ahead_of_a_call_is_marked_so_that_it_is_not_parsed() {
         );
     }
 }
+
+#[test]
+fn the_third_steps_wrapping_never_passes_for_the_answer() {
+    for (path, asked) in wanting(None, json!({"tools": null})) {
+        for (arguments, expected) in [(r#"{"a":1}"#, r#"{"a":1}"#), ("not JSON", "Prose.")] {
+            let third = text(&json!({"tool": "json_answer", "arguments": arguments}).to_string());
+            let played = ask(path, &asked, &[reply(&[text("Prose.")]), reply(&[text("Prose.")]), reply(&[third])]);
+            assert_eq!(played.gathered().text, expected);
+        }
+    }
+}

@@ -216,3 +216,12 @@ fn a_byte_order_mark_is_removed() {
         assert_eq!(played.first(), sent(path, json!({})));
     }
 }
+
+#[test]
+fn a_role_is_read_whatever_its_case_and_spacing() {
+    for (path, mut asked) in forced_everywhere() {
+        let clean = ask(path, &asked, &[reply(&[weather_call()])]).first();
+        asked[if path == RESPONSES { "input" } else { "messages" }][0]["role"] = json!(" User ");
+        assert_eq!(ask(path, &asked, &[reply(&[weather_call()])]).first(), clean);
+    }
+}

@@ -51,6 +51,7 @@ fn odd_property_keys_are_mapped_there_and_back() {
         json!({"type": "object", "properties": {"$filter": {"type": "string"}, "ok": {}}, "required": ["$filter"]});
     let key = repaired(schema.clone())["required"][0].as_str().unwrap().to_owned();
     assert!(key.starts_with("_filter") && repaired(schema.clone())["properties"][&key].is_object());
+    assert_eq!(repaired(schema.clone())["description"], format!("`{key}` stands for `$filter`."));
     for stream in [false, true] {
         let earlier =
             json!({"type": "function_call", "call_id": "a", "name": "t", "arguments": r#"{"$filter": "old"}"#});
