@@ -19,7 +19,7 @@ pub const DEFINITION_BYTES: usize = 16 << 20;
 pub const REPLY_BYTES: usize = 32 << 20;
 
 /// What all replies together may retain in one VM.
-pub const ALL_REPLIES_BYTES: usize = 128 << 20;
+pub const ALL_REPLIES_BYTES: u64 = 128 << 20;
 
 /// Levels of a schema that are followed, through references too.
 pub const SCHEMA_DEPTH: usize = 48;

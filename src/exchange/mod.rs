@@ -3,7 +3,8 @@
 mod callout;
 mod delivery;
 mod host;
-mod reply;
+mod reply_body;
+mod reply_headers;
 mod request;
 mod route;
 

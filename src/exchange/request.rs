@@ -5,7 +5,7 @@ use crate::{
     budget::has_room,
     failure::{Failure, Result},
     forcing::{Enforcement, Ladder, Met, native},
-    json,
+    json, limits,
     models::Model,
     openai::{chat, responses},
     report::{Dialect, Outcome},
@@ -92,7 +92,8 @@ impl Exchange {
         let has_byte_order_mark = text.len() < size;
         let body = body.or_else(|| has_byte_order_mark.then(|| text.into())).map(Rc::new);
         plan.ladder = enforcement.and_then(|enforcement| self.ladder(enforcement, body.as_ref()));
-        if !self.retain(plan.writer.as_ref().map_or(0, |writer| writer.retained())) {
+        let retained = plan.writer.as_ref().map_or(0, |writer| writer.retained());
+        if !self.retained.resize(retained, limits::ALL_REPLIES_BYTES) {
             return Err(Failure::out_of_memory());
         }
         (self.held_request, self.stage) = (None, Stage::Waiting(Some(plan)));

@@ -2,12 +2,13 @@
 
 use super::{
     Translation, caching,
+    choice::Choice,
     conversation::Conversation,
     dropped::Dropped,
     format::JsonFormat,
     output::{Dialect, Output},
     parameters::Parameters,
-    tools::{Choice, Toolbox},
+    tools::Toolbox,
 };
 use crate::{
     config::Config,
@@ -58,7 +59,7 @@ impl<'a, 'c> Draft<'a, 'c> {
         dialect: impl FnOnce(&mut Request<'a>, &mut Dropped) -> D,
     ) -> Result<Translation<'c>> {
         let Self { config, model, model_id, parameters, mut tools, format, mut dropped, .. } = self;
-        let mut choice = tools.choice(self.choice)?;
+        let mut choice = Choice::read(self.choice, &tools)?;
         let offers_tools_unforced =
             !tools.tools.is_empty() && !matches!(choice, Choice::Limited { required: true, .. });
 

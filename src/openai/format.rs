@@ -3,9 +3,10 @@
 
 use super::{
     arguments::{ONLY_PROPERTY, Packing},
+    choice::Choice,
     dropped::Dropped,
     tool_schema,
-    tools::{Choice, Toolbox},
+    tools::Toolbox,
 };
 use crate::{
     failure::Result,

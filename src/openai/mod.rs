@@ -4,6 +4,7 @@
 mod arguments;
 mod caching;
 pub mod chat;
+mod choice;
 mod content;
 mod conversation;
 mod draft;

@@ -1,4 +1,4 @@
-//! The tools that a request offers, under their names upstream, and its choice among them.
+//! The tools that a request offers, under their names upstream.
 
 use super::{
     arguments::{ONLY_PROPERTY, Packing},
@@ -7,7 +7,7 @@ use super::{
     tool_schema::{self, NO_PARAMETERS},
 };
 use crate::{
-    failure::{Result, excerpt},
+    failure::Result,
     json::{Node, Text, json},
     limits,
     messages::Tool,
@@ -39,16 +39,6 @@ pub struct Original {
     pub packing: Packing,
     /// The tool is the filter's own, and its input is the reply's JSON.
     pub is_answer: bool,
-}
-
-pub enum Choice {
-    Auto,
-    None,
-    /// `allowed` holds names upstream, if not all tools are allowed.
-    Limited {
-        allowed: Option<BTreeSet<String>>,
-        required: bool,
-    },
 }
 
 impl<'a> Toolbox<'a> {
@@ -132,33 +122,6 @@ impl<'a> Toolbox<'a> {
         Ok((Text::escaped(upstream), packing))
     }
 
-    /// Reads `tool_choice`, or the legacy `function_call`.
-    pub fn choice(&self, choice: Option<Node<'a>>) -> Result<Choice> {
-        const MODES: [(&str, Option<bool>); 4] =
-            [("none", None), ("auto", Some(false)), ("required", Some(true)), ("any", Some(true))];
-        let Some(choice) = choice else { return Ok(Choice::Auto) };
-        let (required, allowed) = match &*choice.kind() {
-            _ if choice.is_string() => (choice.choice(&MODES)?, None),
-            "" | "function" | "custom" => (Some(true), Some(self.named([choice])?)),
-            "none" | "auto" | "required" | "any" => (choice.need("type")?.choice(&MODES)?, None),
-            "allowed_tools" => {
-                let fields = fields(choice)?;
-                (fields.need("mode")?.choice(&MODES)?, Some(self.named(fields.need("tools")?.items()?)?))
-            }
-            _ => return Err(choice.need("type")?.unknown("function, custom, allowed_tools")),
-        };
-        let count = allowed.as_ref().map_or(self.tools.len(), BTreeSet::len);
-        match required {
-            Some(true) if count == 0 => {
-                Err(choice.invalid("it forces a tool call, but offers no function or custom tool."))
-            }
-            Some(true) => Ok(Choice::Limited { allowed, required: true }),
-            Some(false) if count == self.tools.len() => Ok(Choice::Auto),
-            Some(false) if count > 0 => Ok(Choice::Limited { allowed, required: false }),
-            _ => Ok(Choice::None),
-        }
-    }
-
     /// Keeps `strict` where the upstream can enforce it. `used` is what the output format takes of its limits, and is
     /// `None` if the model enforces no schema.
     pub fn settle_strict(&mut self, used: Option<Complexity>, dropped: &mut Dropped) {
@@ -183,7 +146,7 @@ impl<'a> Toolbox<'a> {
     }
 
     /// The names upstream of the tools that the client calls this, in one namespace or in any.
-    fn find(&self, name: Cow<'a, str>, namespace: Option<Cow<'a, str>>) -> impl Iterator<Item = &Cow<'a, str>> {
+    pub fn find(&self, name: Cow<'a, str>, namespace: Option<Cow<'a, str>>) -> impl Iterator<Item = &Cow<'a, str>> {
         let from = self.declared.range((name.clone(), namespace.clone().unwrap_or_default(), 0)..);
         from.take_while(move |((found, within, _), _)| {
             *found == name && namespace.as_ref().is_none_or(|it| it == within)
@@ -191,32 +154,9 @@ impl<'a> Toolbox<'a> {
         .map(|(_, upstream)| upstream)
     }
 
-    /// The names upstream of the tools that a choice refers to. Hosted tools were never offered, and are passed over.
-    fn named(&self, references: impl IntoIterator<Item = Node<'a>>) -> Result<BTreeSet<String>> {
-        let (mut names, mut seen, mut namespaces) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        for reference in references {
-            let name = match &*reference.object()?.kind() {
-                "" | "function" | "custom" => fields(reference)?.need("name")?,
-                "namespace" => {
-                    namespaces.insert(reference.need("name")?.string()?);
-                    continue;
-                }
-                _ => continue,
-            };
-            let (wanted, namespace) = (name.string()?, reference.text_at("namespace").map(|it| it.decode()));
-            if seen.insert((wanted.clone(), namespace.clone())) {
-                let mut found = self.find(wanted.clone(), namespace).peekable();
-                found
-                    .peek()
-                    .ok_or_else(|| name.invalid(format_args!("`tools` has no tool named `{}`.", excerpt(&wanted))))?;
-                names.extend(found.map(|upstream| upstream.clone().into_owned()));
-            }
-        }
-        if !namespaces.is_empty() {
-            let within = self.declared.iter().filter(|((_, namespace, _), _)| namespaces.contains(namespace));
-            names.extend(within.map(|(_, upstream)| upstream.clone().into_owned()));
-        }
-        Ok(names)
+    /// The names upstream of the tools in these namespaces.
+    pub fn within(&self, namespaces: &BTreeSet<Cow<'a, str>>) -> impl Iterator<Item = &Cow<'a, str>> {
+        self.declared.iter().filter(|((_, namespace, _), _)| namespaces.contains(namespace)).map(|(_, name)| name)
     }
 }
 
