@@ -114,7 +114,7 @@ impl Message {
                 self.block_event(kind, event, each)?;
             }
             ("message_start", false) => self.start(event.need("message")?.object()?, each)?,
-            ("message_delta", true) => self.message_delta(event)?,
+            ("message_delta", true) => self.message_delta(event),
             ("message_stop", true) => self.end(each),
             ("ping", _) => each(Event::Ping),
             ("error", _) => self.upstream_error(event, each),
@@ -187,15 +187,13 @@ impl Message {
         Ok(())
     }
 
-    fn message_delta(&mut self, event: Node) -> Result<()> {
-        let delta = event.need("delta")?;
+    fn message_delta(&mut self, event: Node) {
         self.count(event);
-        if self.stop(delta) {
+        if let Some(delta) = event.get("delta").filter(|delta| self.stop(*delta)) {
             (self.ending.details, self.ending.extras) = Default::default();
             delta.emit_except(&["stop_reason"], &mut self.ending.details);
             event.emit_except(&["type", "delta", "usage"], &mut self.ending.extras);
         }
-        Ok(())
     }
 
     fn count(&mut self, holder: Node) {

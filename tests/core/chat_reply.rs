@@ -120,3 +120,13 @@ fn a_whole_reply_to_a_streamed_request_is_streamed() {
     let played = play(CHAT, &request(CHAT, json!({"stream": true})), &[whole(&reply(&[text("Hi")]))]);
     assert_eq!((played.reply.header("content-type"), &*played.gathered().text), (Some("text/event-stream"), "Hi"));
 }
+
+#[test]
+fn a_later_report_of_usage_replaces_the_earlier_and_keeps_the_stop_reason() {
+    let mut events = events(&stopped("max_tokens", &[text("Hi")]));
+    events
+        .insert(events.len() - 1, json!({"type": "message_delta", "usage": {"input_tokens": 25, "output_tokens": 9}}));
+    let [_, asked] = both(json!({}));
+    let got = play(CHAT, &asked, &[stream(&events)]).gathered();
+    assert_eq!((got.tokens, &*got.finish), ((25, 9), "length"));
+}
