@@ -20,6 +20,7 @@ BARE, TOOLGATE = "Bare Envoy", "toolgate"
 # Telemetry is off, and anything but loopback goes to a proxy that is not there.
 PEER_ENVIRONMENT = {
     "ANTHROPIC_API_KEY": "none",
+    "LITELLM_MASTER_KEY": http1.KEY,
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LITELLM_LOG": "ERROR",
@@ -88,6 +89,7 @@ def peer(config: str, program: str, *arguments: str, stdout: int) -> Iterator[su
 @contextlib.contextmanager
 def tensorzero(upstream_port: int) -> Iterator[Gateway]:
     config = f"""
+        object_storage.type = "disabled"
         gateway.observability.enabled = false
         gateway.disable_pseudonymous_usage_analytics = true
         [models.claude]

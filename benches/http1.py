@@ -2,8 +2,12 @@
 
 import asyncio
 import json
+import secrets
 from dataclasses import dataclass
 from typing import Any
+
+# LiteLLM does not start without a key of its own.
+KEY = f"sk-{secrets.token_hex(32)}"
 
 
 @dataclass
@@ -31,9 +35,8 @@ async def read(reader: asyncio.StreamReader) -> Message:
 
 def post(path: str, body: Any) -> bytes:
     data = body if isinstance(body, bytes) else json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
-    headers = (
-        "host: 127.0.0.1\r\ncontent-type: application/json\r\nanthropic-version: 2023-06-01\r\nauthorization: Bearer k"
-    )
+    headers = "host: 127.0.0.1\r\ncontent-type: application/json\r\nanthropic-version: 2023-06-01\r\n"
+    headers += f"authorization: Bearer {KEY}"
     return f"POST {path} HTTP/1.1\r\n{headers}\r\ncontent-length: {len(data)}\r\n\r\n".encode() + data
 
 
