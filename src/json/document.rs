@@ -1,6 +1,6 @@
 //! One pass over a JSON text that records where its values lie.
 
-use super::{Node, surrogates};
+use super::{Node, long_string, surrogates};
 use crate::{
     budget::has_room,
     failure::{Failure, Result},
@@ -129,8 +129,7 @@ impl Indexer<'_> {
         self.has_escaped_keys |= name.iter().fold(false, |found, &b| found | (b == b'\\'));
         self.entries.push(Entry::default());
         match peek {
-            Peek::String if matches!(name, b"data" | b"url" | b"image_url" | b"file_data") => self.payload(start)?,
-            Peek::String => self.parser.known_bytes().map(drop)?,
+            Peek::String => self.string(name, start)?,
             Peek::Array | Peek::Object if Some(name) != self.opaque => self.container(peek, depth + 1)?,
             _ => self.parser.known_skip(peek)?,
         }
@@ -169,18 +168,16 @@ impl Indexer<'_> {
         Ok(())
     }
 
-    /// Steps over what is likely megabytes of base64. On wasm the parser reads a string byte by byte, so one with no
-    /// escape and no control character is passed with SIMD. Any other is left to the parser.
-    fn payload(&mut self, quote: usize) -> std::result::Result<(), Stop> {
-        let rest = self.bytes.get(quote + 1..).unwrap_or_default();
-        match memchr::memchr2(b'"', b'\\', rest).and_then(|end| rest.split_at_checked(end)) {
-            Some((inside, [b'"', after @ ..])) if inside.iter().fold(u8::MAX, |least, &b| least.min(b)) >= b' ' => {
-                self.parser = Jiter::new(after);
-                self.parser_start = self.bytes.len() - after.len();
-                Ok(())
+    fn string(&mut self, key: &[u8], quote: usize) -> std::result::Result<(), Stop> {
+        let is_likely_base64 = matches!(key, b"data" | b"url" | b"image_url" | b"file_data");
+        let end = is_likely_base64.then(|| long_string::end_if_plain(self.bytes, quote)).flatten();
+        match end.or_else(|| long_string::end(self.bytes, quote)) {
+            Some(end) => {
+                (self.parser, self.parser_start) = (Jiter::new(self.bytes.get(end..).unwrap_or_default()), end)
             }
-            _ => Ok(self.parser.known_skip(Peek::String)?),
+            None => self.parser.known_bytes().map(drop)?,
         }
+        Ok(())
     }
 
     fn position(&self) -> usize {

@@ -5,6 +5,7 @@
 
 mod document;
 mod emit;
+mod long_string;
 mod node;
 pub mod surrogates;
 mod text;

@@ -1,4 +1,4 @@
-//! Seeded properties of replies. Those of requests are checked against the stand-in, in `tests/e2e`.
+//! Seeded properties. Those of translated histories are checked against the stand-in, in `tests/e2e`.
 
 use crate::{
     proxy::{Message, Proxy},
@@ -48,4 +48,36 @@ fn a_stream_cut_into_any_pieces_gives_the_same_reply_as_the_whole_one() {
             assert_eq!((streamed.line(), proxy.budgets.used()), (whole.line(), 0), "seed {seed}, {path}");
         }
     }
+}
+
+/// Long strings are passed over in blocks, which must change neither where they end nor what is refused.
+#[test]
+fn a_string_is_accepted_exactly_when_another_parser_accepts_it() {
+    let common = ["a", "some more plain text ", r"\n", r#"\""#, "é"];
+    let rare =
+        [r"\\", r"\\\\", r#"\\\""#, r"\/", r"\u00e9", r"\ud83c\udf26", "\"", "\\", r"\x", r"\u12", "\n", "\u{1f}"];
+    let (proxy, mut accepted) = (Proxy::default(), 0);
+    for seed in 0..10_000 {
+        let rng = &mut Rng::with_seed(seed);
+        let piece = |rng: &mut Rng| if rng.u8(..20) == 0 { rng.choice(rare) } else { rng.choice(common) }.unwrap();
+        let inside: String = (0..rng.usize(..70)).map(|_| piece(rng)).collect();
+        let key = rng.choice(["data", "text"]).unwrap();
+        let body =
+            format!(r#"{{"{key}":"{inside}","model":"m","messages":[{{"role":"user","content":"x{inside}"}}]}}"#);
+        let played = proxy.play(Message::post(CHAT, &*body), &[whole(&reply(&[]))]);
+        match serde_json::from_str::<Value>(&body) {
+            Ok(asked) => {
+                assert_eq!(
+                    played.first()["messages"][0]["content"][0]["text"],
+                    asked["messages"][0]["content"],
+                    "seed {seed}"
+                );
+                accepted += 1;
+            }
+            // Half of a surrogate pair is mended, not refused.
+            Err(error) if error.to_string().contains("surrogate") || error.to_string().contains("hex escape") => {}
+            Err(_) => assert!(played.refusal().contains("not valid JSON"), "seed {seed}"),
+        }
+    }
+    assert!((3000..8000).contains(&accepted), "{accepted}");
 }
