@@ -114,7 +114,7 @@ impl<'a> Turn<'a> {
 }
 
 impl<'a> Content<'a> {
-    /// Changes the content through its blocks.
+    /// Changes the content through its blocks. If there are none even then, it stays as sent.
     pub fn edit<T>(&mut self, change: impl FnOnce(&mut Vec<Block<'a>>) -> T) -> T {
         let mut blocks = match self {
             Self::Blocks(blocks) => return change(blocks),
@@ -125,7 +125,9 @@ impl<'a> Content<'a> {
             },
         };
         let outcome = change(&mut blocks);
-        *self = Self::Blocks(blocks);
+        if !blocks.is_empty() {
+            *self = Self::Blocks(blocks);
+        }
         outcome
     }
 

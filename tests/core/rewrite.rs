@@ -225,3 +225,11 @@ fn a_role_is_read_whatever_its_case_and_spacing() {
         assert_eq!(ask(path, &asked, &[reply(&[weather_call()])]).first(), clean);
     }
 }
+
+#[test]
+fn empty_content_that_a_cache_mark_passes_stays_as_sent() {
+    let mut asked = merged(after_thinking("claude-opus-5-6"), json!({"cache_control": {"type": "ephemeral"}}));
+    let setting = json!({"role": "system", "content": [], "output_config": {"effort": "low"}});
+    asked["messages"].as_array_mut().unwrap().push(setting.clone());
+    assert_eq!(sent(MESSAGES, asked)["messages"][3], setting);
+}
