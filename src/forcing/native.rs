@@ -5,7 +5,6 @@ use crate::{
     config::Config,
     failure::{Failure, Result, excerpt},
     json::{self, Document, Node, Raw, emit, json},
-    limits,
     messages::{self, Request},
     models::Model,
 };
@@ -77,7 +76,7 @@ fn demand(body: Node) -> Result<Option<Demand>> {
     let Some(choice) = body.get("tool_choice") else { return Ok(None) };
     let allowed = match &*choice.need("type")?.keyword()? {
         "any" => None,
-        "tool" => Some([choice.need("name")?.at_most(limits::NAME_BYTES)?.string()?.into_owned()].into()),
+        "tool" => Some([choice.need("name")?.name()?.into_owned()].into()),
         _ => return Ok(None),
     };
     let single_call = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;

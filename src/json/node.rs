@@ -5,7 +5,10 @@ use super::{
     document::{Entry, Span},
     text::unescape,
 };
-use crate::failure::{Failure, Result, excerpt};
+use crate::{
+    failure::{Failure, Result, excerpt},
+    limits,
+};
 use std::{borrow::Cow, fmt::Display};
 
 #[derive(Clone, Copy)]
@@ -142,6 +145,11 @@ impl<'a> Node<'a> {
     pub fn string(self) -> Result<Cow<'a, str>> {
         let text = self.text()?;
         Ok(if text.has_escapes() { unescape(self.raw()).into() } else { text.into_escaped() })
+    }
+
+    /// A model's, a tool's or a namespace's. It is limited, as it gets repeated.
+    pub fn name(self) -> Result<Cow<'a, str>> {
+        self.at_most(limits::NAME_BYTES)?.string()
     }
 
     /// One of a fixed set of words, trimmed and in lower case.

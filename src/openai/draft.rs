@@ -15,7 +15,6 @@ use crate::{
     failure::Result,
     forcing::{self, Demand},
     json::{self, Node, json},
-    limits,
     messages::{self, Request, Role},
     models::Model,
 };
@@ -36,7 +35,7 @@ pub struct Draft<'a, 'c> {
 
 impl<'a, 'c> Draft<'a, 'c> {
     pub fn new(body: Node<'a>, config: &'c Config) -> Result<Self> {
-        let named = body.need("model")?.at_most(limits::NAME_BYTES)?.string()?;
+        let named = body.need("model")?.name()?;
         let model_id = config.alias(&named).map_or(named, Cow::from).into_owned();
         let model = config.models.find(&model_id);
         Ok(Self {

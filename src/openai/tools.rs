@@ -56,8 +56,8 @@ impl<'a> Toolbox<'a> {
     pub fn declare(&mut self, tool: Node<'a>, namespace: Option<Node<'a>>) -> Result<()> {
         self.admit(tool)?;
         let fields = fields(tool)?;
-        let name = declared_name(fields.need("name")?)?;
-        let namespace = namespace.map(declared_name).transpose()?;
+        let name = fields.need("name")?.name()?;
+        let namespace = namespace.map(Node::name).transpose()?;
         let mut description = fields.get("description").map(Node::text).transpose()?;
         let (schema, packing) = match fields.get("parameters") {
             _ if tool.kind() == "custom" => (custom_schema(fields, &mut description)?.into(), Packing::Text),
@@ -114,8 +114,8 @@ impl<'a> Toolbox<'a> {
 
     /// The name upstream and the packing of the tool that an earlier call names, whether or not it is still offered.
     pub fn called(&self, call: Node<'a>) -> Result<(Text<'a>, &Packing)> {
-        let name = declared_name(call.need("name")?)?;
-        let namespace = call.get("namespace").map(declared_name).transpose()?.unwrap_or_default();
+        let name = call.need("name")?.name()?;
+        let namespace = call.get("namespace").map(Node::name).transpose()?.unwrap_or_default();
         let declared = self.find(name.clone(), Some(namespace.clone())).next().cloned();
         let upstream = declared.unwrap_or_else(|| TOOL_NAME.spell(qualified(Some(&namespace), name)));
         let packing = self.originals.get(&*upstream).map_or(&Packing::None, |original| &original.packing);
@@ -163,11 +163,6 @@ impl<'a> Toolbox<'a> {
 /// The object that holds the fields of a tool, a call or a choice.
 pub fn fields(holder: Node<'_>) -> Result<Node<'_>> {
     ["function", "custom", "allowed_tools"].into_iter().find_map(|key| holder.get(key)).unwrap_or(holder).object()
-}
-
-/// A name is repeated for every call, and a namespace for every tool in it.
-fn declared_name(name: Node<'_>) -> Result<Cow<'_, str>> {
-    name.at_most(limits::NAME_BYTES)?.string()
 }
 
 fn qualified<'a>(namespace: Option<&str>, name: Cow<'a, str>) -> Cow<'a, str> {
