@@ -9,7 +9,8 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benches import chart, gateways, http1, meter, upstream, workloads
+from benches import chart, gateways, http1, meter, replies, upstream, workloads
+from benches.directions import Directions
 from benches.gateways import Gateway
 from benches.workloads import CHAT, KB, MB
 from tools.standin.wire import Json
@@ -20,7 +21,7 @@ CHARTED = ["Chat, 1 KB", "Chat, 100 KB", "Chat, 1 MB", "Chat, 1,000 events"]
 
 
 class UnservedError(Exception):
-    """The gateway did not give the upstream's reply."""
+    """The gateway did not give the right reply."""
 
 
 async def repeat(gateway: Gateway, request: bytes, seconds: float) -> list[float]:
@@ -33,11 +34,18 @@ async def repeat(gateway: Gateway, request: bytes, seconds: float) -> list[float
             writer.write(request)
             reply = await http1.read(reader)
             latencies.append(time.perf_counter() - start)
-            if reply.status != 200 or not any(
-                sign in reply.body for sign in (b"tool_0", b"tag", upstream.PROSE.encode())
-            ):
-                raise UnservedError(f"{reply.status} {reply.body[:200]!r}")
+            # Reading every reply in full would slow the load generator.
+            if reply.status != 200 or (len(latencies) == 1 and not is_served(gateway, request, reply)):
+                raise UnservedError(f"{gateway.name}: {reply.status} {reply.body[:300]!r}")
     return latencies
+
+
+def is_served(gateway: Gateway, request: bytes, reply: http1.Message) -> bool:
+    """toolgate must deliver the right arguments. The others neither ask again nor mend, and need only finish."""
+    reading = replies.read(reply)
+    if not gateway.is_toolgate:
+        return reading.is_finished
+    return reading.is_finished and reading.value() == Directions.within(request).arguments()
 
 
 async def cpu_per_request(gateway: Gateway, request: bytes, seconds: float = ROUND_SECONDS) -> float:
@@ -91,7 +99,7 @@ async def load_table(starters: Iterable[gateways.Starter], port: int) -> None:
     for start in starters:
         with start(port) as gateway:
             small = gateway.request(CHAT, workloads.conversation(CHAT, KB))
-            held = gateway.request(CHAT, workloads.conversation(CHAT, 100 * KB, said=upstream.directions(wait=12)))
+            held = gateway.request(CHAT, workloads.conversation(CHAT, 100 * KB, said=Directions(wait=12)))
             await repeat(gateway, small, 1)
             began = time.perf_counter()
             batches = await asyncio.gather(*(repeat(gateway, small, 5) for _ in range(64)))

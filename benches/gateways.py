@@ -52,6 +52,10 @@ class Gateway:
     def is_peer(self) -> bool:
         return self.name not in (BARE, TOOLGATE)
 
+    @property
+    def is_toolgate(self) -> bool:
+        return self.name == TOOLGATE
+
     def request(self, path: str, body: Json) -> bytes:
         """Empty if it has no such endpoint."""
         own = self.paths.get(path) if self.paths else path
@@ -68,8 +72,8 @@ def bare(upstream_port: int) -> Iterator[Gateway]:
 
 
 @contextlib.contextmanager
-def toolgate(upstream_port: int) -> Iterator[Gateway]:
-    with rig.run(rig.minimal(upstream_port, {})) as envoy:
+def toolgate(upstream_port: int, settings: Json | None = None) -> Iterator[Gateway]:
+    with rig.run(rig.minimal(upstream_port, settings or {})) as envoy:
         yield Gateway(TOOLGATE, envoy.process.pid, envoy.port)
 
 

@@ -33,8 +33,12 @@ async def read(reader: asyncio.StreamReader) -> Message:
     return Message(head, b"".join(chunks))
 
 
+def encode(body: Any) -> bytes:
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+
+
 def post(path: str, body: Any) -> bytes:
-    data = body if isinstance(body, bytes) else json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+    data = body if isinstance(body, bytes) else encode(body)
     headers = "host: 127.0.0.1\r\ncontent-type: application/json\r\nanthropic-version: 2023-06-01\r\n"
     headers += f"authorization: Bearer {KEY}"
     return f"POST {path} HTTP/1.1\r\n{headers}\r\ncontent-length: {len(data)}\r\n\r\n".encode() + data

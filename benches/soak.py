@@ -1,78 +1,124 @@
-"""Sends mixed requests through envoy/envoy.yaml on two workers, a tenth of them with faults, and checks every reply."""
+"""Sends mixed requests through envoy/envoy.yaml on two workers, a tenth of them with faults, and judges every reply."""
 
 import argparse
 import asyncio
-import contextlib
+import functools
 import random
 import re
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from benches import http1, meter, upstream, workloads
+from benches import http1, meter, replies, upstream, workloads
+from benches.directions import Directions
 from benches.workloads import CHAT, KB, MB, MESSAGES, RESPONSES
 from tools import rig
 
-FAULTS = ["reset", "cut", "garbage", "error", "bad request", "leave"]
+UPSTREAM_FAULTS = ["reset", "cut", "short", "garbage", "error", "limit"]
+CLIENT_FAULTS = ["malformed", "leave"]
+# A request that has not ended by then has hung.
+PATIENCE_SECONDS = 30
+WRONG = "WRONG"
 PLACEHOLDER = "DIRECTIONS"
 
 
-class Soak:
-    def __init__(self, envoy: rig.Envoy, count: int) -> None:
-        self.envoy, self.count = envoy, count
-        self.tally: Counter[str] = Counter()
-        self.memory: list[int] = []
-        self.bodies = {
-            (path, size, forced, stream): http1.post(
-                path, workloads.conversation(path, size, forced=forced, said=PLACEHOLDER, stream=stream)
-            ).partition(b"\r\n\r\n")[2]
-            for path in (MESSAGES, CHAT, RESPONSES)
-            for size in (KB, 20 * KB, 200 * KB)
-            for forced in (False, True)
-            for stream in (False, True)
-        }
+@dataclass
+class Case:
+    """One request of the soak. Its `body` has the placeholder where the directions go."""
 
-    async def client(self, numbers: Iterator[int]) -> None:
+    path: str
+    body: bytes
+    directions: Directions
+    # Whether toolgate promises to pass the reply byte for byte, even a spoiled one.
+    is_untouched: bool = False
+
+    def request(self) -> bytes:
+        body = self.body.replace(PLACEHOLDER.encode(), str(self.directions).encode())
+        return http1.post(self.path, body[:-1] if self.directions.fault == "malformed" else body)
+
+
+@functools.cache
+def template(path: str, size: int, forced: bool, stream: bool) -> bytes:
+    return http1.encode(workloads.conversation(path, size, forced=forced, said=PLACEHOLDER, stream=stream))
+
+
+def draw(number: int) -> Case:
+    """The same number always gives the same case."""
+    rng = random.Random(number)
+    path, size = rng.choice([MESSAGES, CHAT, RESPONSES]), rng.choices([KB, 20 * KB, 200 * KB], [70, 25, 5])[0]
+    forced, stream = rng.random() < 0.7, rng.random() < 0.5
+    directions = Directions(tag=f"n{number}x", first="prose" if forced and rng.random() < 0.2 else "")
+    if number % 10 == 0:
+        fault = rng.choice(UPSTREAM_FAULTS + CLIENT_FAULTS)
+        directions = replace(directions, fault=fault, wait=0.2 if fault == "leave" else 0)
+    return Case(path, template(path, size, forced, stream), directions, is_untouched=path == MESSAGES and not forced)
+
+
+def verdict(case: Case, reply: http1.Message | None) -> str:
+    """`reply` is None if the connection broke."""
+    fault = case.directions.fault
+    if reply is None:
+        # Once the headers have gone out, that is how Envoy passes on the death of the upstream's connection.
+        return "the upstream died, and so did the connection" if fault == "cut" else f"{WRONG}: a broken connection"
+    reading = replies.read(reply)
+    if set(re.findall(r"n\d+x", reading.arguments + reading.text)) - {case.directions.tag}:
+        return f"{WRONG}: another client's reply"
+    if not fault:
+        is_right = reply.status == 200 and reading.is_finished and reading.value() == case.directions.arguments()
+        return "the right call" if is_right and not reading.error else f"{WRONG}: not the right call"
+    if reading.is_finished:
+        return f"{WRONG}: a faulted reply looks finished"
+    if reading.error:
+        return "a clear error"
+    return "the upstream's spoiled reply, untouched" if case.is_untouched else f"{WRONG}: a fault with no error"
+
+
+class Soak:
+    def __init__(self, envoy: rig.Envoy, patience: float = PATIENCE_SECONDS) -> None:
+        self.envoy, self.patience = envoy, patience
+        self.tally: Counter[str] = Counter()
+
+    async def run(self, cases: Iterator[Case], clients: int) -> None:
+        await asyncio.gather(*(self.client(cases) for _ in range(clients)))
+
+    def has_failed(self) -> bool:
+        return self.crashes() > 0 or any(name.startswith(WRONG) for name in self.tally)
+
+    def crashes(self) -> int:
+        return len(re.findall("panicked|Function: proxy_", self.envoy.log()))
+
+    async def client(self, cases: Iterator[Case]) -> None:
         reader, writer = await http1.connect(self.envoy.port)
-        for number in numbers:
-            if number % (self.count // 10) == 0:
-                self.memory.append(meter.memory_bytes(self.envoy.process.pid))
-            if not await self.exchange(number, reader, writer):
+        for case in cases:
+            if not await self.exchange(case, reader, writer):
                 writer.close()
                 reader, writer = await http1.connect(self.envoy.port)
         writer.close()
 
-    async def exchange(self, number: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
+    async def exchange(self, case: Case, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
         """Returns whether the connection can be used again."""
-        rng, tag = random.Random(number), f"n{number}x"
-        path, size = rng.choice([MESSAGES, CHAT, RESPONSES]), rng.choices([KB, 20 * KB, 200 * KB], [70, 25, 5])[0]
-        forced, stream, fault = rng.random() < 0.7, rng.random() < 0.5, rng.choice(FAULTS) if number % 10 == 0 else "-"
-        reask = forced and rng.random() < 0.2
-        directions = upstream.directions(tag, reask=reask, wait=0.2 * (fault == "leave"), fault=fault.replace(" ", "-"))
-        body = self.bodies[path, size, forced, stream].replace(PLACEHOLDER.encode(), directions.encode())
-        writer.write(http1.post(path, body[:-1] if fault == "bad request" else body))
-        if fault == "leave":
-            await asyncio.sleep(rng.random() * 0.2)
-            self.tally["left"] += 1
+        writer.write(case.request())
+        if case.directions.fault == "leave":
+            await asyncio.sleep(random.Random(case.directions.tag).random() * case.directions.wait)
+            self.count(case, "the client left")
             return False
-        reply = None
-        with contextlib.suppress(EOFError, OSError):
-            reply = await asyncio.wait_for(http1.read(reader), 60)
-        self.tally[verdict(reply, tag, fault)] += 1
-        return reply is not None and b"connection: close" not in reply.head
+        try:
+            reply = await asyncio.wait_for(http1.read(reader), self.patience)
+        except TimeoutError:
+            self.count(case, f"{WRONG}: no end in time")
+            return False
+        except (EOFError, OSError):
+            self.count(case, verdict(case, None))
+            return False
+        self.count(case, verdict(case, reply), reply)
+        return b"connection: close" not in reply.head
 
-
-def verdict(reply: http1.Message | None, tag: str, fault: str) -> str:
-    body = reply.body if reply else b""
-    # A stream splits the tag between its deltas.
-    deltas = b"".join(re.findall(rb'"(?:partial_json|arguments|delta)":"((?:[^"\\]|\\.)*)"', body))
-    tags = set(re.findall(rb"n\d+x", deltas or body))
-    if tags - {tag.encode()}:
-        return "WRONG: another client's reply"
-    if fault != "-":
-        return "faults ended"
-    return "right replies" if reply and reply.status == 200 and tags else "WRONG: no call"
+    def count(self, case: Case, outcome: str, reply: http1.Message | None = None) -> None:
+        self.tally[outcome] += 1
+        if outcome.startswith(WRONG) and self.tally[outcome] <= 3:
+            print(f"{outcome}: {case.path} {case.directions} {str(reply)[:1000]}", file=sys.stderr)
 
 
 async def main() -> None:
@@ -81,16 +127,22 @@ async def main() -> None:
     parser.add_argument("--clients", type=int, default=200)
     options = parser.parse_args()
     with upstream.running() as port, rig.run(rig.shipped(f"http://127.0.0.1:{port}"), workers=2) as envoy:
-        soak, numbers, began = Soak(envoy, options.requests), iter(range(options.requests)), time.monotonic()
-        await asyncio.gather(*(soak.client(numbers) for _ in range(options.clients)))
-        print(f"{options.requests} requests in {time.monotonic() - began:.0f} s: {dict(soak.tally)}")
-        soak.memory.append(meter.memory_bytes(envoy.process.pid))
-        print("resident MB at each tenth:", *(round(size / MB) for size in soak.memory))
-        await asyncio.sleep(1)
-        print(*(f"{series} {count}" for series, count in sorted(envoy.counters().items())), sep="\n")
-        crashes = len(re.findall("panicked|Function: proxy_", envoy.log()))
-        print("VM crashes:", crashes)
-        sys.exit(crashes > 0 or any(name.startswith("WRONG") for name in soak.tally))
+        soak, resident, began = Soak(envoy), [], time.monotonic()
+
+        def cases() -> Iterator[Case]:
+            for number in range(options.requests):
+                if number % max(options.requests // 10, 1) == 0:
+                    resident.append(meter.memory_bytes(envoy.process.pid))
+                yield draw(number)
+
+        await soak.run(cases(), options.clients)
+        resident.append(meter.memory_bytes(envoy.process.pid))
+        print(f"{options.requests} requests in {time.monotonic() - began:.0f} s")
+        print(*(f"{count:9} {outcome}" for outcome, count in soak.tally.most_common()), sep="\n")
+        print("resident MB at each tenth:", *(round(size / MB) for size in resident))
+        print("resident MB at the peak:", round(meter.memory_bytes(envoy.process.pid, "VmHWM") / MB))
+        print("VM crashes:", soak.crashes())
+        sys.exit(soak.has_failed())
 
 
 if __name__ == "__main__":

@@ -1,69 +1,102 @@
-"""A cheap upstream that does what a request's `<<directions>>` say. Usage: python -m benches.upstream PORT"""
+"""A cheap Messages upstream that does what a request's directions say. Usage: python -m benches.upstream PORT"""
 
 import asyncio
 import contextlib
 import functools
 import json
-import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from benches import http1
+from benches.directions import PROSE, Directions
 from tools import rig
 from tools.standin import wire
+from tools.standin.wire import Json
 
-PROSE = "No call this time."
-PIECE = 8
+CHARACTERS_PER_DELTA = 8
+# Long enough for the proxy to read each event on its own, as it does from a real model.
+SECONDS_BETWEEN_EVENTS = 0.0002
+STREAM_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+LAST_CHUNK = b"0\r\n\r\n"
 
 
-def directions(tag: str = "tag", events: int = 0, reask: bool = False, wait: float = 0, fault: str = "-") -> str:
-    """`tag` comes back in the reply. `events` are written one by one, and `reask` makes the first reply prose."""
-    return f"<<{tag} {events} {reask:d} {wait} {fault}>>"
+def content(directions: Directions) -> list[Json]:
+    arguments = directions.arguments()
+    match directions.answer:
+        case "call":
+            return [wire.call("tool_0", arguments)]
+        case "json":
+            return [wire.text(json.dumps(arguments))]
+        case "quoted":
+            rows = [{**row, "id": str(row["id"])} for row in arguments["rows"]]
+            return [wire.call("tool_0", {**arguments, "rows": rows})]
+        case "invalid":
+            return [wire.call("tool_0", {"wrong": True})]
+        case _:
+            return [wire.text(PROSE)]
+
+
+def whole(status: int, body: bytes, content_type: str = "application/json") -> list[bytes]:
+    return [
+        f"HTTP/1.1 {status} -\r\ncontent-type: {content_type}\r\ncontent-length: {len(body)}\r\n\r\n".encode(),
+        body,
+    ]
 
 
 @functools.lru_cache(maxsize=16)
-def reply(tag: str, events: int, kind: str, is_streamed: bool) -> list[bytes]:
+def reply(directions: Directions, is_streamed: bool) -> list[bytes]:
     """The response's head, and then the pieces of its body."""
-    arguments = {"path": tag + " and so" * (events * PIECE // 7)}
-    block = {
-        "call": wire.call("tool_0", arguments),
-        "json": wire.text(json.dumps(arguments)),
-        "prose": wire.text(PROSE),
-    }
-    message = wire.message([block[kind]], model="claude-sonnet-4-6")
+    message = wire.message(content(directions), model="claude-sonnet-4-6")
     if not is_streamed:
-        body = json.dumps(message).encode()
-        return [b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n" % len(body), body]
-    chunks = [b"%x\r\n%b\r\n" % (len(frame), frame) for frame in [*wire.frames(message, PIECE), b""]]
-    return [b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n", *chunks]
+        return whole(200, json.dumps(message).encode())
+    frames = wire.frames(message, max(CHARACTERS_PER_DELTA, 2 * directions.padding))
+    return [STREAM_HEAD, *(b"%x\r\n%b\r\n" % (len(frame), frame) for frame in frames), LAST_CHUNK]
+
+
+def spoiled(pieces: list[bytes], fault: str) -> list[bytes]:
+    head, *body = pieces
+    match fault:
+        case "error":
+            return whole(500, b"Oops", "text/html")
+        case "limit":
+            return whole(429, json.dumps(wire.error("rate_limit_error", "Slow down.")).encode())
+        case "garbage":
+            return [head, *(piece.replace(b"{", b"<") for piece in body)]
+        case "reset":
+            return []
+        case "cut":
+            return pieces[: len(pieces) // 2]
+        case "short" if head == STREAM_HEAD:
+            return [*pieces[: len(pieces) // 2], LAST_CHUNK]
+        case "short":
+            return whole(200, body[0][: len(body[0]) // 2])
+        case _:
+            return pieces
 
 
 async def answer(body: bytes, writer: asyncio.StreamWriter) -> None:
-    found = re.search(rb"<<(\w+) (\d+) ([01]) ([\d.]+) ([\w-]+)>>", body)
-    assert found
-    tag, events, reask, wait, fault = (group.decode() for group in found.groups())
-    kind = "json" if b'"json_schema"' in body else "call"
-    if reask == "1" and PROSE.encode() not in body:
-        kind, fault, wait = "prose", "-", "0"
-    if float(wait):
-        await asyncio.sleep(float(wait))
-    pieces = reply(tag, int(events), kind, b'"stream":true' in body or b'"stream": true' in body)
-    if fault == "error":
-        pieces = [b"HTTP/1.1 500 Oops\r\ncontent-type: text/html\r\ncontent-length: 4\r\n\r\nOops"]
-    elif fault == "garbage":
-        pieces = [pieces[0], *(piece.replace(b"{", b"<") for piece in pieces[1:])]
-    elif fault in ("reset", "cut"):
-        writer.write(b"".join(pieces[: len(pieces) // 2 if fault == "cut" else 0]))
-        raise ConnectionResetError
-    if int(events):
+    directions = Directions.within(body)
+    is_first_attempt = PROSE.encode() not in body and b'"is_error":true' not in body
+    if directions.first and is_first_attempt:
+        directions = replace(directions, answer=directions.first, fault="", wait=0)
+    if directions.wait:
+        await asyncio.sleep(directions.wait)
+    pieces = spoiled(reply(directions, b'"stream":true' in body), directions.fault)
+    if directions.events:
         for piece in pieces:
             writer.write(piece)
-            # Long enough for the proxy to read each event on its own, as it does from a real model.
-            time.sleep(0.0002)
+            time.sleep(SECONDS_BETWEEN_EVENTS)
+    elif directions.hold:
+        writer.write(b"".join(pieces[:-3]))
+        await asyncio.sleep(directions.hold)
+        writer.write(b"".join(pieces[-3:]))
     else:
         writer.write(b"".join(pieces))
+    if directions.fault in ("reset", "cut"):
+        raise ConnectionResetError
 
 
 async def talk(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

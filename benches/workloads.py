@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benches.upstream import directions
+from benches.directions import Directions
 from tools.standin.wire import Json
 
 MESSAGES, CHAT, RESPONSES = "/v1/messages", "/v1/chat/completions", "/v1/responses"
 MODEL = "claude-sonnet-4-6"
 KB, MB = 1000, 1_000_000
+PLAIN = Directions()
 
 CODE = "".join(path.read_text() for path in sorted(Path(sysconfig.get_path("stdlib"), "email").glob("*.py")))
 NON_ASCII = "Größe und Gewicht. Погода на завтра. 明日の天気は晴れです。🌦 " * 2000
@@ -34,7 +35,7 @@ def conversation(
     text: str = CODE,
     tools: int = 20,
     forced: bool = True,
-    said: str = directions(),
+    said: Directions | str = PLAIN,
     **more: Any,
 ) -> Json:
     """About `size` bytes. Under 5 KB it is one question and one tool."""
@@ -61,7 +62,7 @@ def conversation(
             Step(cut(120), {"path": "src/a.py", "new": cut(rng.randrange(40, 600))}, cut(rng.randrange(200, 5000)))
         )
         used += len(json.dumps(vars(steps[-1]), ensure_ascii=False).encode()) + 170
-    request = {MESSAGES: as_messages, CHAT: as_chat, RESPONSES: as_responses}[path](system, declared, said, steps)
+    request = {MESSAGES: as_messages, CHAT: as_chat, RESPONSES: as_responses}[path](system, declared, str(said), steps)
     choice = {"tool_choice": {"type": "any"} if path == MESSAGES else "required"} if forced else {}
     return {"model": MODEL, **request, **choice, **more}
 
@@ -131,11 +132,11 @@ def with_schema(size: int) -> Json:
     fields = {f"field_{number}": {"type": "integer", "minimum": 0, "description": "A count."} for number in range(20)}
     schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     output = {"type": "json_schema", "json_schema": {"name": "counts", "strict": True, "schema": schema}}
-    return conversation(CHAT, size, forced=False, response_format=output)
+    return conversation(CHAT, size, forced=False, said=Directions(answer="json"), response_format=output)
 
 
 def stream(path: str, events: int, forced: bool = True) -> Json:
-    return conversation(path, KB, forced=forced, said=directions(events=events), stream=True)
+    return conversation(path, KB, forced=forced, said=Directions(events=events), stream=True)
 
 
 def all_workloads() -> dict[str, tuple[str, Json]]:
@@ -151,7 +152,7 @@ def all_workloads() -> dict[str, tuple[str, Json]]:
         "Chat, 200 tools": (CHAT, conversation(CHAT, 100 * KB, tools=200)),
         "Chat, 5,000 short messages": (CHAT, with_short_messages(5000)),
         "Chat, json_schema, 100 KB": (CHAT, with_schema(100 * KB)),
-        "Chat, a re-ask, 100 KB": (CHAT, conversation(CHAT, 100 * KB, said=directions(reask=True))),
+        "Chat, a re-ask, 100 KB": (CHAT, conversation(CHAT, 100 * KB, said=Directions(first="prose"))),
         "Responses, 1 KB": (RESPONSES, conversation(RESPONSES, KB)),
         "Responses, 100 KB": (RESPONSES, conversation(RESPONSES, 100 * KB)),
         "Responses, 1 MB": (RESPONSES, conversation(RESPONSES, MB)),

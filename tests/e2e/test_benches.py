@@ -1,0 +1,75 @@
+"""The soak and the benchmark judge what they are given: each fails when the gateway is wrong."""
+
+import asyncio
+import json
+from dataclasses import replace
+
+import pytest
+from support import CHAT, PATHS
+
+from benches import compare, gateways, http1, soak, upstream, workloads
+from benches.directions import Directions
+from tools import rig
+
+
+@pytest.fixture(scope="module")
+def upstream_port():
+    with upstream.running() as port:
+        yield port
+
+
+@pytest.fixture(scope="module")
+def envoy(upstream_port):
+    with rig.run(rig.shipped(f"http://127.0.0.1:{upstream_port}")) as envoy:
+        yield envoy
+
+
+def case(path=CHAT, stream=True, **directions):
+    return soak.Case(path, soak.template(path, 1000, True, stream), Directions(tag="n1x", **directions))
+
+
+def reply_to(envoy, sent):
+    async def exchange():
+        reader, writer = await http1.connect(envoy.port)
+        writer.write(sent.request())
+        reply = await http1.read(reader)
+        writer.close()
+        return reply
+
+    return asyncio.run(exchange())
+
+
+def test_the_soak_fails_on_a_faulted_request_that_hangs(envoy):
+    run = soak.Soak(envoy, patience=0.2)
+    asyncio.run(run.run(iter([case(fault="error", wait=600)]), clients=1))
+    assert run.tally == {"WRONG: no end in time": 1} and run.has_failed()
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_soak_fails_on_a_faulted_reply_that_looks_finished_or_on_anothers_reply(envoy, path, stream):
+    sound, faulted = case(path, stream), case(path, stream, fault="short")
+    finished = reply_to(envoy, sound)
+    assert soak.verdict(sound, finished) == "the right call"
+    assert soak.verdict(faulted, finished) == "WRONG: a faulted reply looks finished"
+    assert soak.verdict(replace(sound, directions=Directions("n2x")), finished) == "WRONG: another client's reply"
+
+
+def test_the_soak_fails_on_a_stream_that_just_stops(envoy):
+    faulted = case(fault="short")
+    reply = reply_to(envoy, faulted)
+    assert soak.verdict(faulted, reply) == "a clear error"
+    *chunks, error = reply.body.strip().split(b"\n\n")
+    assert "error" in json.loads(error.removeprefix(b"data: "))
+    assert soak.verdict(faulted, replace(reply, body=b"\n\n".join(chunks))) == "WRONG: a fault with no error"
+
+
+def test_the_benchmarks_reask_row_fails_without_reasks(upstream_port):
+    request = http1.post(CHAT, workloads.conversation(CHAT, 1000, said=Directions(first="prose")))
+    with gateways.toolgate(upstream_port) as gateway:
+        assert asyncio.run(compare.cpu_per_request(gateway, request, seconds=0)) > 0
+    with (
+        gateways.toolgate(upstream_port, {"forcing": {"attempts": 1}}) as gateway,
+        pytest.raises(compare.UnservedError),
+    ):
+        asyncio.run(compare.cpu_per_request(gateway, request, seconds=0))
