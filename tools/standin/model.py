@@ -1,48 +1,79 @@
-"""What the stand-in answers. It is no model: it follows toolgate's instruction, and directions in the user's text.
-
-[stand-in: ignore N]         answer in prose on the first N attempts (3 ignores the output format too)
-[stand-in: call NAME {...}]  make this call; each further one follows the result of the last
-"""
+"""What the stand-in answers. It is no model: it follows toolgate's instruction, and the user's directions."""
 
 import json
 import re
 from typing import Any
 
-from tools.standin import rules
+from tools.standin import rules, search
+from tools.standin.directions import Directions
 from tools.standin.signatures import Prefix
 from tools.standin.wire import Json, blocks, call, message, text, turns
 
 NOTICE = "This is toolgate's stand-in upstream, not a model."
 INSTRUCTION = re.compile(r"(?:the tool|one of the tools) `([\w-]+)`|one of the available tools")
+# Words of which each of toolgate's corrections has one.
+CORRECTION = re.compile("requires|not accepted|is_error")
 PLAIN_VALUES = {"string": "stand-in", "integer": 1, "number": 1, "boolean": True, "null": None}
 
 
 def reply(body: Json, prefix: Prefix) -> Json:
-    content = [decide(body)]
-    if rules.is_thinking(body):
-        shows = body.get("thinking", {}).get("display") == "summarized" or rules.version(body) < (4, 7)
-        content.insert(0, prefix.sign("The stand-in thinks." if shows else ""))
-    return message(content, model=f"stand-in for {body['model']}")
+    content: list[Json] = []
+
+    def write(*written: Json) -> None:
+        content.extend(written)
+        prefix.add("assistant", *written)
+
+    def think() -> None:
+        if rules.is_thinking(body):
+            shows = body.get("thinking", {}).get("display") == "summarized" or rules.version(body) < (4, 7)
+            write(prefix.sign("The stand-in thinks." if shows else ""))
+
+    directions, search_id = Directions.of(body), search.check(body)
+    finished: Json = {"model": f"stand-in for {body['model']}"}
+    if not search_id:
+        think()
+        if not (search.is_offered(body) and (query := directions.query())):
+            return message([*content, decide(body, directions)], **finished)
+        write(search.start(query))
+        if directions.pauses():
+            return message(content, **finished, stop_reason="pause_turn")
+    write(search.result(search_id or content[-1]["id"]))
+    think()
+    return message([*content, *search.answer()], **finished)
 
 
-def decide(body: Json) -> Json:
-    history = turns(body)
-    said = "\n".join(block.get("text", "") for role, turn in history if role == "user" for block in turn)
+def attempt(body: Json, directions: Directions) -> int:
+    """Which of toolgate's attempts this is. A re-ask quotes a failed reply, and the third rules out calls."""
+    history, (_, wrong) = turns(body), directions.wrong_answer()
+    if len(history) < 2 or not CORRECTION.search(str(history[-1][1])):
+        return 1
+    quoted = history[-2][1][-1]
+    if quoted.get("text") not in (NOTICE, json.dumps(wrong)) and (wrong is None or quoted.get("input") != wrong):
+        return 1
+    return 3 if body.get("tool_choice", {}).get("type") == "none" else 2
+
+
+def decide(body: Json, directions: Directions) -> Json:
+    number, (wrong_attempts, wrong) = attempt(body, directions), directions.wrong_answer()
+    if number <= directions.ignored_attempts():
+        return text(NOTICE)
+    block = right_answer(body, directions, is_reask=number > 1)
+    if wrong is not None and number <= wrong_attempts:
+        return call(block["name"], wrong) if block["type"] == "tool_use" else text(json.dumps(wrong))
+    return block
+
+
+def right_answer(body: Json, directions: Directions, is_reask: bool) -> Json:
+    history, directed = turns(body), directions.calls()
     may_call = body.get("tool_choice", {}).get("type") != "none"
     tools = {
         tool["name"]: tool["input_schema"] for tool in body.get("tools", []) if may_call and "input_schema" in tool
     }
-    schema = body.get("output_config", {}).get("format", {}).get("schema")
-
-    is_reask = len(history) > 1 and history[-2][1][-1].get("text") == NOTICE and "requires" in str(history[-1][1][-1])
-    attempt = 1 if not is_reask else 2 if may_call else 3
-    if attempt <= max(map(int, re.findall(r"\[stand-in: ignore (\d)\]", said)), default=0):
-        return text(NOTICE)
-
-    results = sum(block["type"] == "tool_result" for _, turn in history for block in turn)
-    directed = re.findall(r"\[stand-in: call ([\w-]+) (\{.*?\})\]", said)
+    # A re-ask's own results answer calls that never ran.
+    lived = history[:-1] if is_reask else history
+    results = sum(block["type"] == "tool_result" for _, turn in lived for block in turn)
     if results < len(directed) and directed[results][0] in tools:
-        return call(directed[results][0], json.loads(directed[results][1]))
+        return call(*directed[results])
 
     latest = [*blocks(body.get("system"))[-1:], history[-1][1][-1]]
     instruction = INSTRUCTION.search("\n".join(block.get("text", "") for block in latest))
@@ -50,6 +81,7 @@ def decide(body: Json) -> Json:
         # With a free choice it goes for the first tool, and after a result for the last, which tends to be the answer.
         name = (instruction and instruction[1]) or list(tools)[-1 if results else 0]
         return call(name, example(tools[name], tools[name]))
+    schema = (body.get("output_config", {}).get("format") or body.get("output_format", {})).get("schema")
     return text(json.dumps(example(schema, schema)) if schema else NOTICE)
 
 

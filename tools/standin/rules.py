@@ -2,9 +2,10 @@
 
 import base64
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
+from tools.standin import grammar, search
+from tools.standin.refusal import require
 from tools.standin.wire import THINKING, Json, blocks, turns
 
 FIELDS = {
@@ -12,22 +13,13 @@ FIELDS = {
     *("stop_sequences", "metadata", "temperature", "top_p", "top_k", "cache_control", "service_tier", "speed"),
     *("inference_geo", "container", "diagnostics"),
 }
-BETA_FIELDS = {"context_management", "compaction", "mcp_servers", "fallbacks", "resumption", "thread"}
-SAMPLING = {"temperature", "top_p", "top_k"}
-SCHEMA_KEYWORDS = {
-    *("type", "enum", "const", "anyOf", "allOf", "$ref", "$defs", "definitions", "default", "required", "properties"),
-    *("additionalProperties", "items", "minItems", "pattern", "format", "title", "description", "$schema"),
+BETA_FIELDS = {
+    *("context_management", "compaction", "mcp_servers", "fallbacks", "resumption", "thread", "output_format"),
+    *("billing_policy", "fallback_credit_token", "server_timeout_minutes"),
 }
+SAMPLING = {"temperature", "top_p", "top_k"}
+NO_PREFILL = "This model does not support assistant message prefill."
 IMAGE_STARTS = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8\xff", "image/gif": b"GIF8", "image/webp": b"RIFF"}
-
-
-class RefusedError(Exception):
-    """The request gets a 400 with this message."""
-
-
-def require(condition: object, problem: str) -> None:
-    if not condition:
-        raise RefusedError(problem)
 
 
 def version(body: Json) -> tuple[int, int]:
@@ -58,9 +50,12 @@ def check(body: Json, headers: Mapping[str, str], counts_only: bool) -> None:
     check_tools(body)
     check_roles(body)
     check_results(body)
+    search.check(body)
     everything = [*blocks(body.get("system")), *(block for _, turn in turns(body) for block in turn)]
     for block in everything:
         check_block(block)
+    if any(block["type"] == "document" and block.get("citations", {}).get("enabled") for block in everything):
+        require("format" not in body.get("output_config", {}), "Citations cannot be used with an output format.")
     marks = sum("cache_control" in holder for holder in (body, *body.get("tools", []), *everything))
     require(marks <= 4, "A maximum of 4 blocks with cache_control may be provided.")
 
@@ -107,38 +102,18 @@ def check_tools(body: Json) -> None:
         )
         for key in schema.get("properties", {}):
             require(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", key), "Property keys should match pattern")
-    enforced = [tool["input_schema"] for tool in tools if tool.get("strict")]
-    require(len(enforced) <= 20 or version(body) >= (5, 6), "Too many strict tools")
-    if output_format := body.get("output_config", {}).get("format"):
-        enforced.append(output_format["schema"])
-    parts = [part for schema in enforced for part in enforceable_parts(schema)]
-    optional = sum(len(part.get("properties", {}).keys() - set(part.get("required", []))) for part in parts)
-    unions = sum("anyOf" in part or isinstance(part.get("type"), list) for part in parts)
-    require(version(body) >= (5, 6) or (optional <= 24 and unions <= 16), "Schema is too complex for compilation.")
-
-
-def enforceable_parts(schema: Any) -> Iterator[Json]:
-    require(isinstance(schema, dict), "schema: must be an object")
-    require(schema.keys() <= SCHEMA_KEYWORDS, f"schema: {sorted(schema.keys() - SCHEMA_KEYWORDS)} is not supported")
-    require(schema.keys() & {"type", "enum", "const", "anyOf", "allOf", "$ref"}, "schema: a type is required")
-    require(schema.get("$ref") != "#" and schema.get("minItems", 0) <= 1, "schema: not supported")
-    require("anyOf" not in schema or not schema.keys() & {"type", "properties"}, "schema: anyOf must stand alone")
-    if "object" in schema.get("type", ""):
-        require(schema.get("additionalProperties") is False, "schema: additionalProperties must be false")
-    yield schema
-    named = [inner for key in ("properties", "$defs", "definitions") for inner in schema.get(key, {}).values()]
-    items = [schema["items"]] if "items" in schema else []
-    for inner in named + schema.get("anyOf", []) + schema.get("allOf", []) + items:
-        yield from enforceable_parts(inner)
+    grammar.check(body, has_counted_limits=version(body) < (5, 6))
 
 
 def check_roles(body: Json) -> None:
     roles = [role for role, _ in turns(body)]
     require("user" in roles and set(roles) <= {"user", "assistant", "system"}, "messages: a user message is required")
-    require(all(turn["content"] for turn in body["messages"]), "messages: content must not be empty")
-    require(
-        roles[-1] != "assistant" or version(body) < (4, 6), "This model does not support assistant message prefill."
-    )
+    for turn in body["messages"]:
+        sets_effort = turn["role"] == "system" and "output_config" in turn
+        require(turn["content"] or sets_effort, "messages: content must not be empty")
+    if version(body) >= (4, 6):
+        is_paused = any(block["type"] == "server_tool_use" for block in turns(body)[-1][1])
+        require(roles[-1] != "assistant" or is_paused, NO_PREFILL)
     for before, role, after in zip(["", *roles], roles, [*roles[1:], "assistant"], strict=False):
         if role == "system":
             require(version(body) >= (4, 8), "role 'system' is not supported on this model")

@@ -10,6 +10,8 @@ from typing import Any
 
 from tools.standin import model, rules, signatures
 from tools.standin.cache import Cache
+from tools.standin.directions import Directions
+from tools.standin.refusal import RefusedError
 from tools.standin.wire import Json, error, frames
 
 MODELS = [
@@ -51,17 +53,21 @@ class StandIn(ThreadingHTTPServer):
         self.script = script
         self.cache = Cache()
         self.threads: dict[str, Json] = {}
+        # What users said in the requests whose re-ask has just been failed.
+        self.failed_reasks: set[str] = set()
 
     def answer(self, request: Request) -> Answer:
         endpoint = request.path.partition("?")[0].rpartition("/v1/")[2]
         if (request.method, endpoint) == ("GET", "models") and "anthropic-version" in request.headers:
             return Answer(json={"data": MODELS, "has_more": False})
+        if request.method == "GET" and endpoint.startswith("models/") and "anthropic-version" in request.headers:
+            return Answer(json={**MODELS[0], "id": endpoint.removeprefix("models/")})
         if request.method != "POST" or endpoint not in ("messages", "messages/count_tokens", "messages/batches"):
             return Answer(404, error("not_found_error", f"The stand-in has no {request.path}"))
         try:
             request.body = json.loads(request.raw)
             return self.answer_post(request, endpoint)
-        except rules.RefusedError as refusal:
+        except RefusedError as refusal:
             return Answer(400, error("invalid_request_error", str(refusal)))
         except (ValueError, LookupError, TypeError, AttributeError) as malformed:
             return Answer(400, error("invalid_request_error", f"Malformed request: {malformed!r}"))
@@ -86,12 +92,27 @@ class StandIn(ThreadingHTTPServer):
         prefix = signatures.verify(body)
         if self.script and (scripted := self.script(request)):
             return scripted
+        if failure := self.directed_failure(body):
+            return failure
         reply = model.reply(body, prefix)
         reply["usage"] = {**self.cache.bill(body), "output_tokens": len(json.dumps(reply["content"])) // 4}
+        if searches := sum(block["type"] == "web_search_tool_result" for block in reply["content"]):
+            reply["usage"]["server_tool_use"] = {"web_search_requests": searches, "web_fetch_requests": 0}
         if "thread" in body:
             turn = {"role": "assistant", "content": reply["content"]}
             self.threads[reply["id"]] = {**body, "messages": [*body["messages"], turn]}
         return Answer(json=reply)
+
+    def directed_failure(self, body: Json) -> Answer | None:
+        """Fails every other re-ask of a request that asks for that, so that the client's next try succeeds."""
+        directions = Directions.of(body)
+        if not (status := directions.reask_status()) or model.attempt(body, directions) == 1:
+            return None
+        self.failed_reasks ^= {directions.said}
+        if directions.said not in self.failed_reasks:
+            return None
+        kind = "rate_limit_error" if status == 429 else "api_error"
+        return Answer(status, error(kind, "The stand-in fails this re-ask, as directed."), headers={"retry-after": "1"})
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         # Envoy drops the connection when a client leaves, or when the filter refuses a half-sent request.

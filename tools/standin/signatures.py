@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from tools.standin.rules import require
+from tools.standin.refusal import require
 from tools.standin.wire import THINKING, Json, blocks, turns, unmarked
 
 FIRST = "first"

@@ -11,13 +11,15 @@ THINKING = ("thinking", "redacted_thinking")
 
 
 def blocks(content: Any) -> list[Json]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+    return [{"type": "text", "text": content}] if content and isinstance(content, str) else content or []
 
 
 def turns(body: Json) -> list[tuple[str, list[Json]]]:
-    """Adjacent messages of one role merge."""
+    """Adjacent messages of one role merge. A system message that only sets the effort is no turn."""
     merged: list[tuple[str, list[Json]]] = []
     for turn in body["messages"]:
+        if turn["role"] == "system" and not turn["content"]:
+            continue
         if not merged or merged[-1][0] != turn["role"]:
             merged.append((turn["role"], []))
         merged[-1][1].extend(blocks(turn["content"]))
@@ -61,13 +63,19 @@ def error(kind: str, words: str, code: str | None = None) -> Json:
 
 def events(reply: Json, piece: int = 12) -> Iterator[Json]:
     """`piece` is the number of characters in a delta."""
-    opening: Json = {**reply, "content": [], "stop_reason": None, "usage": {**reply["usage"], "output_tokens": 1}}
+    final = {key: count for key, count in reply["usage"].items() if key in ("output_tokens", "server_tool_use")}
+    early = {key: count for key, count in reply["usage"].items() if key not in final}
+    opening: Json = {**reply, "content": [], "stop_reason": None, "usage": {**early, "output_tokens": 1}}
     yield {"type": "message_start", "message": opening}
     yield {"type": "ping"}
     for index, block in enumerate(reply["content"]):
         streamed = {key: block[key] for key in ("text", "thinking", "input", "signature") if key in block}
-        emptied = {key: {} if key == "input" else "" for key in streamed}
+        emptied: Json = {key: {} if key == "input" else "" for key in streamed}
+        emptied |= {"citations": []} if block.get("citations") else {}
         yield {"type": "content_block_start", "index": index, "content_block": {**block, **emptied}}
+        for citation in block.get("citations") or []:
+            cited = {"type": "citations_delta", "citation": citation}
+            yield {"type": "content_block_delta", "index": index, "delta": cited}
         for key, value in streamed.items():
             kind, field, whole = (
                 ("input_json", "partial_json", json.dumps(value)) if key == "input" else (key, key, value)
@@ -78,7 +86,7 @@ def events(reply: Json, piece: int = 12) -> Iterator[Json]:
                 yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
     ending = {"stop_reason": reply["stop_reason"], "stop_sequence": reply["stop_sequence"]}
-    yield {"type": "message_delta", "delta": ending, "usage": {"output_tokens": reply["usage"]["output_tokens"]}}
+    yield {"type": "message_delta", "delta": ending, "usage": final}
     yield {"type": "message_stop"}
 
 
