@@ -25,6 +25,8 @@ static_resources:
                 skip_xff_append: true
                 http2_protocol_options: {initial_stream_window_size: 35651584}
                 request_headers_timeout: 30s
+                # For the client's upload, not for the reply.
+                request_timeout: 300s
                 # A reply that is not streamed is silent until it is complete.
                 stream_idle_timeout: 1800s
                 access_log:
@@ -37,6 +39,16 @@ static_resources:
                             %START_TIME% status=%RESPONSE_CODE% flags=%RESPONSE_FLAGS% ms=%DURATION%
                             request_id=%RESP(request-id)% %FILTER_STATE(wasm.toolgate:PLAIN)%
                 http_filters:
+                  # Holds a JSON reply's headers until its body is complete, so that toolgate can still answer with an
+                  # error status. Streams flow as they come.
+                  - name: hold-json
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                      default_source_code:
+                        inline_string: |
+                          function envoy_on_response(reply)
+                            if reply:headers():get("content-type") == "application/json" then reply:body() end
+                          end
                   - name: toolgate
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
@@ -166,6 +178,7 @@ stats_config:
     - {tag_name: outcome, regex: '(outcome=\.=(.*?);\.;)'}
     - {tag_name: step, regex: '(step=\.=(.*?);\.;)'}
     - {tag_name: result, regex: '(result=\.=(.*?);\.;)'}
+    - {tag_name: status, regex: '(status=\.=(.*?);\.;)'}
     - {tag_name: model, regex: '(model=\.=(.*?);\.;)'}
     - {tag_name: kind, regex: '(kind=\.=(.*?);\.;)'}
 

@@ -79,8 +79,12 @@ def shipped(upstream: str, name: str = "envoy.yaml", ca_file: str = "") -> Confi
     return config
 
 
-def minimal(upstream_port: int, settings: Config | None) -> Config:
-    """One route and one cluster, with the filter unless `settings` is None."""
+def minimal(upstream_port: int, settings: Config | None, holder: bool = False) -> Config:
+    """One route and one cluster, with the filter unless `settings` is None.
+
+    `holder` adds envoy.yaml's hold-json, without which a reply that fails after its 200 cannot get an error status.
+    """
+    base = yaml.safe_load((ROOT / "envoy/envoy.yaml").read_text())
     filters = [{"name": "router", "typed_config": typed("envoy.extensions.filters.http.router.v3.Router")}]
     if settings is not None:
         plugin = {
@@ -89,6 +93,8 @@ def minimal(upstream_port: int, settings: Config | None) -> Config:
         }
         wasm = typed("envoy.extensions.filters.http.wasm.v3.Wasm", config=plugin)
         filters.insert(0, {"name": "toolgate", "typed_config": wasm})
+    if holder:
+        filters.insert(0, http_filter(base, "hold-json"))
     route = {"match": {"prefix": "/"}, "route": {"cluster": "upstream", "timeout": "60s"}}
     http = typed(
         "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
@@ -107,13 +113,24 @@ def minimal(upstream_port: int, settings: Config | None) -> Config:
     return {
         "admin": {"address": address(free_port())},
         "static_resources": {"listeners": [listener], "clusters": [cluster]},
-        "stats_config": yaml.safe_load((ROOT / "envoy/envoy.yaml").read_text())["stats_config"],
+        "stats_config": base["stats_config"],
     }
 
 
 def manager(config: Config) -> Config:
     """The clients' HTTP connection manager."""
     found: Config = config["static_resources"]["listeners"][0]["filter_chains"][0]["filters"][0]["typed_config"]
+    return found
+
+
+def http_filter(config: Config, name: str) -> Config:
+    found: Config = next(entry for entry in manager(config)["http_filters"] if entry["name"] == name)
+    return found
+
+
+def settings(config: Config) -> Config:
+    """toolgate's settings in a shipped configuration, to read or to change."""
+    found: Config = http_filter(config, "toolgate")["typed_config"]["config"]["configuration"]["value"]
     return found
 
 

@@ -94,7 +94,7 @@ def test_a_url_that_is_not_one_is_refused(capfd):
 
 def test_a_mistyped_setting_stops_the_load(version, upstream):
     config = rig.shipped(f"http://127.0.0.1:{upstream.port}")
-    rig.manager(config)["http_filters"][0]["typed_config"]["config"]["configuration"]["value"]["forcing"]["atempts"] = 2
+    rig.settings(config)["forcing"]["atempts"] = 2
     named = "forcing.atempts: no such setting. Valid ones: rewrite, attempts"
     with pytest.raises(rig.StartError, match=named), rig.run(config, version):
         pass
@@ -103,7 +103,7 @@ def test_a_mistyped_setting_stops_the_load(version, upstream):
 def test_envoy_can_hold_the_operators_key(version, tls_upstream, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "operator-key")
     config = tls_upstream.shipped_config("envoy-operator-key.yaml")
-    rig.manager(config)["http_filters"][1]["typed_config"]["credentials"] = [{"client": "a", "key": "client-key"}]
+    rig.http_filter(config, "client-keys")["typed_config"]["credentials"] = [{"client": "a", "key": "client-key"}]
     tls_upstream.reset()
     with rig.run(config, version) as envoy:
         for path in PATHS:
