@@ -335,3 +335,14 @@ fn the_third_step_serves_a_property_named_input() {
     let played = ask(RESPONSES, &asked, &[prose(), prose(), reply(&[text(r#"{"input": "-a"}"#)])]);
     assert_eq!(played.gathered().calls, [("patch".into(), json!("-a"))]);
 }
+
+#[test]
+fn all_reasks_share_one_deadline() {
+    let timeouts = |second_answer_at| {
+        let answers = [whole(&prose()).after_seconds(50), whole(&prose()).after_seconds(second_answer_at)];
+        let played = play(MESSAGES, &forced(json!({})), &answers);
+        played.callouts.iter().map(|callout| callout.timeout.as_secs()).collect::<Vec<_>>()
+    };
+    assert_eq!(timeouts(150), [280, 180]);
+    assert_eq!(timeouts(330), [280]);
+}

@@ -15,3 +15,4 @@ mod responses;
 mod rewrite;
 mod samples;
 mod schemas;
+mod snapshots;

@@ -16,6 +16,8 @@ pub struct Message {
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
     pub is_envoys: bool,
+    /// How long after the request it arrives.
+    pub delay: Duration,
 }
 
 impl Message {
@@ -32,6 +34,10 @@ impl Message {
         self.headers.retain(|(key, _)| key != name);
         self.headers.push((name.into(), value.into()));
         self
+    }
+
+    pub fn after_seconds(self, seconds: u64) -> Self {
+        Self { delay: Duration::from_secs(seconds), ..self }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -57,7 +63,7 @@ impl Host for Message {
     }
 
     fn now(&self) -> Duration {
-        Duration::from_secs(NOW)
+        Duration::from_secs(NOW) + self.delay
     }
 
     fn cluster(&self) -> Option<String> {
@@ -124,8 +130,9 @@ impl Proxy {
         if played.is_answered {
             return;
         }
+        let mut held = Message { delay: head.delay, ..Message::default() };
         played.reply = head;
-        let (mut rest, mut held, mut cuts) = (body.as_slice(), Message::default(), self.cuts.iter().cycle());
+        let (mut rest, mut cuts) = (body.as_slice(), self.cuts.iter().cycle());
         while !rest.is_empty() && !played.is_reset {
             let chunk;
             (chunk, rest) = rest.split_at(cuts.next().map_or(rest.len(), |cut| rest.len().min(*cut)));
