@@ -22,6 +22,7 @@
 )]
 
 mod budget;
+mod client;
 pub mod config;
 pub mod exchange;
 mod failure;
@@ -33,7 +34,6 @@ mod json;
 pub mod limits;
 mod messages;
 mod models;
-mod openai;
 pub mod report;
 mod schema;
 mod sse;

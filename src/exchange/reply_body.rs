@@ -3,11 +3,11 @@
 use super::{Action, Delivery, Exchange, Host, Purpose, Stage, Step};
 use crate::{
     budget::has_room,
+    client::openai::model_list,
     failure::Failure,
     headers::Headers,
     limits,
     messages::{self, Writer},
-    openai::model_list,
     report::Outcome,
 };
 

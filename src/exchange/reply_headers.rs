@@ -2,10 +2,13 @@
 
 use super::{Action, Delivery, Exchange, Host, Plan, Purpose, Stage, Step, route::JSON};
 use crate::{
+    client::{
+        messages::{StreamWriter, WholeWriter},
+        openai,
+    },
     failure::Failure,
     headers::Headers,
-    messages::{self, StreamWriter, WholeWriter, Writer},
-    openai,
+    messages::{self, Writer},
     report::{Dialect, Outcome},
 };
 

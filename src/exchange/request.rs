@@ -3,11 +3,14 @@
 use super::{Exchange, Host, Plan, Stage, Step};
 use crate::{
     budget::has_room,
+    client::{
+        messages,
+        openai::{chat, responses},
+    },
     failure::{Failure, Result},
-    forcing::{Enforcement, Ladder, Met, native},
+    forcing::{Enforcement, Ladder, Met},
     json, limits,
     models::Model,
-    openai::{chat, responses},
     report::{Dialect, Outcome},
 };
 use std::rc::Rc;
@@ -71,7 +74,7 @@ impl Exchange {
         let text = json::utf8(&bytes)?;
         let (body, enforcement) = match self.report.dialect {
             Dialect::Messages => {
-                let prepared = native::prepare(text, &config)?;
+                let prepared = messages::prepare(text, &config)?;
                 self.name_model(prepared.model);
                 (prepared.body, prepared.enforcement)
             }
@@ -85,8 +88,8 @@ impl Exchange {
                 (Some(translation.body), translation.enforcement)
             }
             // These have no reply to check.
-            Dialect::CountTokens => (native::prepare(text, &config)?.body, None),
-            Dialect::Batches => (native::prepare_batch(text, &config)?, None),
+            Dialect::CountTokens => (messages::prepare(text, &config)?.body, None),
+            Dialect::Batches => (messages::prepare_batch(text, &config)?, None),
             Dialect::Models => (None, None),
         };
         let has_byte_order_mark = text.len() < size;

@@ -2,11 +2,11 @@
 
 use super::Action;
 use crate::{
+    client::openai::{self, model_list},
     config::Config,
     failure::Failure,
     headers::Headers,
     messages,
-    openai::{self, model_list},
     report::Dialect,
 };
 

@@ -18,7 +18,7 @@ pub struct Demand {
 }
 
 impl Demand {
-    pub(super) fn allows(&self, name: &str) -> bool {
+    pub fn allows(&self, name: &str) -> bool {
         self.allowed.as_ref().is_none_or(|allowed| allowed.contains(name))
     }
 

@@ -8,7 +8,6 @@ mod demand;
 mod gate;
 mod instruction;
 mod ladder;
-pub mod native;
 mod reask;
 
 pub use demand::Demand;

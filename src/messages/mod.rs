@@ -6,14 +6,12 @@ mod event;
 mod reader;
 mod request;
 mod usage;
-mod writer;
 
 pub use block::{Block, BlockKind, Body, Source};
 pub use event::{Delta, Ending, Event, Stop, Writer, whole_input};
 pub use reader::Reader;
 pub use request::{Content, Request, Role, Tool, Turn, output_format, tool_choice};
 pub use usage::{Tokens, Usage};
-pub use writer::{StreamWriter, WholeWriter};
 
 use crate::{failure::Result, json::Document};
 

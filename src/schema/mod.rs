@@ -2,6 +2,7 @@
 
 mod reduce;
 mod shape;
+pub mod tool;
 mod walk;
 
 pub use reduce::{Complexity, Reduced, reduce};

@@ -1,7 +1,8 @@
 //! A message's content. The dialects name their parts differently, and clients mix them, so both sets are read.
 
-use super::{dropped::Dropped, media};
+use super::media;
 use crate::{
+    client::openai::dropped::Dropped,
     failure::Result,
     json::Node,
     messages::{Block, Body},

@@ -1,9 +1,9 @@
 //! A Messages client's own request. It is left alone unless it forces a tool or names an alias.
 
-use super::{Demand, Enforcement};
 use crate::{
     config::Config,
     failure::{Failure, Result, excerpt},
+    forcing::{self, Demand, Enforcement},
     json::{self, Document, Node, Raw, emit, json},
     messages::{self, Request},
     models::Model,
@@ -34,7 +34,7 @@ pub fn prepare<'c>(text: &str, config: &'c Config) -> Result<Prepared<'c>> {
     if let Some(alias) = alias {
         request.set("model", json!({ alias }));
     }
-    let enforcement = super::rewrite(&mut request, demand, model, config);
+    let enforcement = forcing::rewrite(&mut request, demand, model, config);
     let body = match enforcement {
         Enforcement::Native => renamed(),
         Enforcement::Checked(_) if continues_thread => return Err(thread_not_found()),

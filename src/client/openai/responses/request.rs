@@ -2,10 +2,14 @@
 
 use super::{input, reply::Reply};
 use crate::{
+    client::openai::{
+        Draft, Translation,
+        request::{content, format::JsonFormat, parameters::Reasoning},
+        thinking,
+    },
     config::Config,
     failure::{Failure, Result},
     json::{Document, Node, Raw, Text, emit},
-    openai::{Draft, Translation, content, format::JsonFormat, parameters::Reasoning, thinking},
 };
 
 /// Fields that a response repeats, and their values if the request has none.

@@ -1,14 +1,15 @@
 //! `json_schema` and `json_object`. An output format serves where one can describe the answer. Otherwise the answer
 //! is the input of a tool of the filter's own, which is forced.
 
-use super::{
-    arguments::{ONLY_PROPERTY, Packing},
-    choice::Choice,
-    dropped::Dropped,
-    tool_schema,
-    tools::Toolbox,
-};
 use crate::{
+    client::openai::{
+        dropped::Dropped,
+        tools::{
+            Toolbox,
+            arguments::{ONLY_PROPERTY, Packing},
+            choice::Choice,
+        },
+    },
     failure::Result,
     json::{self, Document, Member, Node, Text, json},
     limits,
@@ -74,7 +75,7 @@ impl<'a> JsonFormat<'a> {
 
     fn tool_schema(&self) -> (Cow<'a, str>, Packing) {
         let Some(schema) = self.schema else { return (ANY_OBJECT.into(), Packing::None) };
-        match tool_schema::repair(schema) {
+        match schema::tool::repair(schema) {
             Ok(repaired) => repaired,
             // A tool's input is an object, so any other answer goes inside one. References still start at the root.
             Err(_) => {

@@ -1,7 +1,7 @@
 //! The settings that both dialects have, fitted to what the model takes.
 
-use super::dropped::Dropped;
 use crate::{
+    client::openai::dropped::Dropped,
     config::Config,
     failure::Result,
     json::{Member, Node, Text, json},

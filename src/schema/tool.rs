@@ -1,10 +1,10 @@
 //! A tool's parameters as the upstream takes them: a plain object at the top, with plain keys.
 
-use super::{
-    arguments::{Packing, Renames},
-    names::PROPERTY_KEY,
-};
 use crate::{
+    client::openai::{
+        names::PROPERTY_KEY,
+        tools::arguments::{Packing, Renames},
+    },
     failure::Result,
     json::{Member, Node, Raw, Text, emit},
     schema::{Walk, keyword},

@@ -2,10 +2,14 @@
 
 use super::reply::{Options, Reply};
 use crate::{
+    client::openai::{
+        Draft, Translation,
+        request::{content, format::JsonFormat, parameters::Reasoning},
+        tools::{self, arguments},
+    },
     config::Config,
     failure::Result,
     json::{Document, Node, Text},
-    openai::{Draft, Translation, arguments, content, format::JsonFormat, parameters::Reasoning, tools},
 };
 use std::borrow::Cow;
 

@@ -1,14 +1,17 @@
 //! What a dialect has read of a request, and how it becomes a Messages request.
 
+mod caching;
+pub mod content;
+mod conversation;
+pub mod format;
+mod media;
+pub mod parameters;
+
 use super::{
-    Translation, caching,
-    choice::Choice,
-    conversation::Conversation,
+    Translation,
     dropped::Dropped,
-    format::JsonFormat,
-    output::{Dialect, Output},
-    parameters::Parameters,
-    tools::Toolbox,
+    reply::{Dialect, Output},
+    tools::{Toolbox, choice::Choice},
 };
 use crate::{
     config::Config,
@@ -18,6 +21,9 @@ use crate::{
     messages::{self, Request, Role},
     models::Model,
 };
+use conversation::Conversation;
+use format::JsonFormat;
+use parameters::Parameters;
 use std::borrow::Cow;
 
 pub struct Draft<'a, 'c> {

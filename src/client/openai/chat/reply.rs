@@ -1,13 +1,13 @@
 //! Writes a chat completion, whole or in chunks.
 
 use crate::{
+    client::openai::{
+        error,
+        reply::{Call, Dialect, Finish, Part},
+    },
     failure::Failure,
     json::{Encode, Member, Out, Raw, Text, emit, json},
     messages::Tokens,
-    openai::{
-        error,
-        output::{Call, Dialect, Finish, Part},
-    },
     sse,
 };
 

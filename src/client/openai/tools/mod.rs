@@ -1,18 +1,20 @@
 //! The tools that a request offers, under their names upstream.
 
+pub mod arguments;
+pub mod choice;
+
 use super::{
-    arguments::{ONLY_PROPERTY, Packing},
     dropped::Dropped,
     names::{TOOL_NAME, Unique},
-    tool_schema::{self, NO_PARAMETERS},
 };
 use crate::{
     failure::Result,
     json::{Node, Text, json},
     limits,
     messages::Tool,
-    schema::{self, Complexity},
+    schema::{self, Complexity, tool::NO_PARAMETERS},
 };
+use arguments::{ONLY_PROPERTY, Packing};
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet},
@@ -62,7 +64,7 @@ impl<'a> Toolbox<'a> {
         let (schema, packing) = match fields.get("parameters") {
             _ if tool.kind() == "custom" => (custom_schema(fields, &mut description)?.into(), Packing::Text),
             None => (NO_PARAMETERS.into(), Packing::None),
-            Some(parameters) => tool_schema::repair(parameters)?,
+            Some(parameters) => schema::tool::repair(parameters)?,
         };
         let upstream = self.names.claim(qualified(namespace.as_deref(), name.clone()));
         if !name.is_ascii() {

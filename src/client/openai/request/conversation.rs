@@ -3,8 +3,8 @@
 //! A repair depends only on what precedes it, up to the next assistant turn. So a longer conversation begins with the
 //! same bytes, which caching and replayed thinking rely on.
 
-use super::names::{CALL_ID, Unique};
 use crate::{
+    client::openai::names::{CALL_ID, Unique},
     failure::excerpt,
     json::Text,
     messages::{Block, Body, Content, Request, Role, Turn},

@@ -1,8 +1,8 @@
 //! One item of a response's output.
 
 use crate::{
+    client::openai::reply::Part,
     json::{Encode, Member, Out, Raw, Text, emit},
-    openai::output::Part,
 };
 
 pub struct Item {

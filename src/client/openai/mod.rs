@@ -1,29 +1,20 @@
-//! OpenAI's two dialects. Each reads its request into a [`Draft`] and writes its reply from [`output::Part`]s; all
+//! OpenAI's two dialects. Each reads its request into a [`Draft`] and writes its reply from [`reply::Part`]s; all
 //! else is shared.
 
-mod arguments;
-mod caching;
 pub mod chat;
-mod choice;
-mod content;
-mod conversation;
-mod draft;
 mod dropped;
 pub mod error;
-mod format;
 pub mod headers;
-mod media;
 pub mod model_list;
-mod names;
-mod output;
-mod parameters;
+pub mod names;
+mod reply;
+mod request;
 pub mod responses;
 mod thinking;
-mod tool_schema;
-mod tools;
+pub mod tools;
 
 use crate::{forcing::Enforcement, messages::Writer, models::Model};
-use draft::Draft;
+use request::Draft;
 
 /// A request turned into Messages, and what is needed to turn its reply back.
 pub struct Translation<'c> {

@@ -1,8 +1,8 @@
 //! Writes events back as a Messages reply.
 
-use super::{BlockKind, Event, Writer, error, whole_input};
 use crate::{
     json::{Node, Raw, Text, emit},
+    messages::{BlockKind, Event, Writer, error, whole_input},
     sse,
 };
 

@@ -1,6 +1,6 @@
 //! A request's choice among its tools.
 
-use super::tools::{Toolbox, fields};
+use super::{Toolbox, fields};
 use crate::{
     failure::{Result, excerpt},
     json::Node,

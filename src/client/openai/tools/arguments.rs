@@ -1,7 +1,7 @@
 //! A call's arguments as the client has them, and its input as the upstream has it.
 
-use super::names::PROPERTY_KEY;
 use crate::{
+    client::openai::names::PROPERTY_KEY,
     failure::Result,
     json::{self, Document, Node, Raw, Text, emit, json},
 };

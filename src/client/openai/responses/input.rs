@@ -1,9 +1,9 @@
 //! Reads the items of `input` into the conversation.
 
 use crate::{
+    client::openai::{Draft, request::content, thinking, tools::arguments},
     failure::{Failure, Result},
     json::Node,
-    openai::{Draft, arguments, content, thinking},
 };
 
 pub fn read<'a>(draft: &mut Draft<'a, '_>, input: Node<'a>) -> Result<()> {

@@ -2,14 +2,14 @@
 
 use super::item::{Item, Kind, Status};
 use crate::{
+    client::openai::{
+        error,
+        reply::{Dialect, Finish, Part},
+        thinking::{self, Prefix},
+    },
     failure::Failure,
     json::{Raw, Text, emit, json},
     messages::Tokens,
-    openai::{
-        error,
-        output::{Dialect, Finish, Part},
-        thinking::{self, Prefix},
-    },
     sse,
 };
 

@@ -1,8 +1,8 @@
 //! Turns a Messages reply into the parts that both dialects have: text, reasoning and calls.
 
-use super::{
+use super::tools::{
+    Original, Originals,
     arguments::{Packing, Unpacker},
-    tools::{Original, Originals},
 };
 use crate::{
     failure::Failure,

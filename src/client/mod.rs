@@ -1,0 +1,4 @@
+//! What clients speak.
+
+pub mod messages;
+pub mod openai;
