@@ -28,15 +28,15 @@ const SETTINGS: &[Setting<Config>] = &[
     ("models", models),
     ("default_max_tokens", |config, value| tokens(value).map(|tokens| config.default_max_tokens = Some(tokens))),
     ("prompt_caching", |config, value| value.flag().map(|on| config.prompt_caching = on)),
-    ("max_request_bytes", |config, value| whole(value, 1, 256 << 20).map(|bytes| config.max_request_bytes = bytes)),
-    ("max_buffered_bytes", |config, value| whole(value, 1, 1 << 40).map(|bytes| config.max_buffered_bytes = bytes)),
+    ("max_request_bytes", |config, value| integer(value, 1, 256 << 20).map(|bytes| config.max_request_bytes = bytes)),
+    ("max_buffered_bytes", |config, value| integer(value, 1, 1 << 40).map(|bytes| config.max_buffered_bytes = bytes)),
 ];
 
 const FORCING: &[Setting<Forcing>] = &[
     ("rewrite", |forcing, value| {
         value.choice(&[("always", true), ("when_unsupported", false)]).map(|always| forcing.always_rewrite = always)
     }),
-    ("attempts", |forcing, value| whole(value, 1, 3).map(|attempts| forcing.attempts = attempts)),
+    ("attempts", |forcing, value| integer(value, 1, 3).map(|attempts| forcing.attempts = attempts)),
     ("instruction", |forcing, value| wording(value).map(|text| forcing.instruction = text)),
     ("correction", |forcing, value| wording(value).map(|text| forcing.correction = text)),
 ];
@@ -45,8 +45,8 @@ const REASK: &[Setting<Reask>] = &[
     ("cluster", |reask, value| name(value).map(|name| reask.cluster = Some(name))),
     ("authority", |reask, value| host(value).map(|host| reask.authority = Some(host))),
     // No ping flows during a re-ask, and clients give up after 300 s of silence.
-    ("timeout_seconds", |reask, value| whole(value, 1, 299).map(|time| reask.timeout = Duration::from_secs(time))),
-    ("memory_bytes", |reask, value| whole(value, 0, 512 << 20).map(|bytes| reask.memory_bytes = bytes)),
+    ("timeout_seconds", |reask, value| integer(value, 1, 299).map(|time| reask.timeout = Duration::from_secs(time))),
+    ("memory_bytes", |reask, value| integer(value, 0, 512 << 20).map(|bytes| reask.memory_bytes = bytes)),
 ];
 
 const MODEL: &[Setting<Model>] = &[
@@ -137,11 +137,11 @@ fn name(value: Node) -> Result<String> {
 }
 
 fn tokens(value: Node) -> Result<u64> {
-    whole(value, 1, 1 << 30)
+    integer(value, 1, 1 << 30)
 }
 
 /// Envoy hands over a YAML number as a float or, if it is large, as a string.
-fn whole(value: Node, least: u64, most: u64) -> Result<u64> {
+fn integer(value: Node, least: u64, most: u64) -> Result<u64> {
     let number = value.raw().trim_matches('"').parse::<f64>().ok();
     let number = number.filter(|number| number.fract() == 0.0 && (least as f64..=most as f64).contains(number));
     number

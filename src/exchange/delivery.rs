@@ -3,7 +3,7 @@
 use crate::{
     failure::Failure,
     forcing::Ladder,
-    messages::{Event, Reader, Writer},
+    messages::{Event, EventWriter, Reader},
     report::{Outcome, Report},
 };
 
@@ -16,12 +16,12 @@ pub struct Delivery {
 /// The dialect's writer, and how the reply that it was given ended.
 pub struct Client {
     /// `None` if the reply passes as it is, and is only read for its usage.
-    writer: Option<Box<dyn Writer>>,
+    writer: Option<Box<dyn EventWriter>>,
     outcome: Option<Outcome>,
 }
 
 impl Delivery {
-    pub fn new(writer: Box<dyn Writer>, ladder: Option<Box<Ladder>>) -> Self {
+    pub fn new(writer: Box<dyn EventWriter>, ladder: Option<Box<Ladder>>) -> Self {
         Self { reader: Box::default(), ladder, client: Client { writer: Some(writer), outcome: None } }
     }
 
@@ -33,8 +33,8 @@ impl Delivery {
         self.read(|reader, each| reader.whole(body, each));
     }
 
-    pub fn chunk(&mut self, chunk: &[u8], is_last: bool) {
-        self.read(|reader, each| reader.chunk(chunk, is_last, each));
+    pub fn chunk(&mut self, chunk: &[u8], end_of_stream: bool) {
+        self.read(|reader, each| reader.chunk(chunk, end_of_stream, each));
     }
 
     /// A first attempt that has come whole is delivered instead.
@@ -75,7 +75,7 @@ impl Delivery {
     }
 }
 
-impl Writer for Client {
+impl EventWriter for Client {
     fn write(&mut self, event: Event) {
         match &event {
             Event::End(_) => self.outcome = Some(Outcome::Ok),

@@ -16,7 +16,7 @@ use crate::{
     failure::Failure,
     forcing::Ladder,
     headers::Headers,
-    messages::Writer,
+    messages::EventWriter,
     report::{Dialect, Outcome, Report},
 };
 use callout::Destination;
@@ -81,7 +81,7 @@ enum Stage {
 #[derive(Default)]
 struct Plan {
     /// An OpenAI dialect's.
-    writer: Option<Box<dyn Writer>>,
+    writer: Option<Box<dyn EventWriter>>,
     ladder: Option<Box<Ladder>>,
     is_streamed: bool,
     dropped: String,
@@ -95,7 +95,12 @@ enum Purpose {
 
 impl Exchange {
     /// `None` for a request that the filter leaves alone.
-    pub fn begin(config: &Rc<Config>, budgets: &Budgets, is_whole: bool, host: &impl Host) -> Option<(Self, Step)> {
+    pub fn begin(
+        config: &Rc<Config>,
+        budgets: &Budgets,
+        end_of_stream: bool,
+        host: &impl Host,
+    ) -> Option<(Self, Step)> {
         let headers = Headers(host.headers());
         let (dialect, changes) = route::route(&headers, config)?;
         let has_body = dialect != Dialect::Models;
@@ -110,7 +115,7 @@ impl Exchange {
             destination: Destination::new(headers),
             report: Report::new(dialect),
         };
-        if has_body && let Err(failure) = exchange.admit(is_whole) {
+        if has_body && let Err(failure) = exchange.admit(end_of_stream) {
             let step = exchange.refuse(&failure, Outcome::Refused);
             return Some((exchange, step));
         }

@@ -7,29 +7,31 @@ use crate::{
     failure::Failure,
     headers::Headers,
     limits,
-    messages::{self, Writer},
+    messages::{self, EventWriter},
     report::Outcome,
 };
 
 impl Exchange {
     /// `size` counts what has been held too.
-    pub fn reply_body(&mut self, size: usize, is_last: bool, host: &impl Host) -> Step {
+    pub fn reply_body(&mut self, size: usize, end_of_stream: bool, host: &impl Host) -> Step {
         let read = || if size == 0 { Vec::new() } else { host.body() };
         let step = match &mut self.stage {
             Stage::Waiting(_) | Stage::Passing => Step::default(),
             Stage::Discarding => Step::replace(size, String::new()),
-            Stage::Watching { .. } => self.observe(size, is_last, read),
+            Stage::Watching { .. } => self.observe(size, end_of_stream, read),
             Stage::Streaming(delivery) => {
                 if size > limits::REPLY_BYTES {
                     delivery.fail(&too_large());
                 } else {
-                    delivery.chunk(&read(), is_last);
+                    delivery.chunk(&read(), end_of_stream);
                 }
-                self.deliver(size, is_last, host)
+                self.deliver(size, end_of_stream, host)
             }
-            Stage::Gathering(_) if size > limits::REPLY_BYTES => self.conclude(Err(too_large()), size, is_last, host),
-            Stage::Gathering(_) if is_last => self.conclude(Ok(read()), size, true, host),
-            Stage::Asking(_) if is_last => self.ask(size, host),
+            Stage::Gathering(_) if size > limits::REPLY_BYTES => {
+                self.conclude(Err(too_large()), size, end_of_stream, host)
+            }
+            Stage::Gathering(_) if end_of_stream => self.conclude(Ok(read()), size, true, host),
+            Stage::Asking(_) if end_of_stream => self.ask(size, host),
             Stage::Gathering(_) | Stage::Asking(_) => Step::hold(Vec::new()),
         };
         self.held_reply = step.hold.then_some(size);
@@ -63,7 +65,7 @@ impl Exchange {
     }
 
     /// Reads a reply that passes as it is. Past the limits it still passes, but its tokens go uncounted.
-    fn observe(&mut self, size: usize, is_last: bool, read: impl FnOnce() -> Vec<u8>) -> Step {
+    fn observe(&mut self, size: usize, end_of_stream: bool, read: impl FnOnce() -> Vec<u8>) -> Step {
         let Stage::Watching { delivery, whole } = &mut self.stage else { return Step::default() };
         let retained = size + whole.as_ref().map_or(delivery.retained(), Vec::len);
         if retained > limits::REPLY_BYTES || !self.retained.resize(retained, limits::ALL_REPLIES_BYTES) {
@@ -72,11 +74,11 @@ impl Exchange {
             return Step::default();
         }
         match whole {
-            None => delivery.chunk(&read(), is_last),
-            Some(whole) if is_last && whole.is_empty() => delivery.whole(&read()),
+            None => delivery.chunk(&read(), end_of_stream),
+            Some(whole) if end_of_stream && whole.is_empty() => delivery.whole(&read()),
             Some(whole) => {
                 whole.append(&mut read());
-                if is_last {
+                if end_of_stream {
                     delivery.whole(whole);
                 }
             }
@@ -88,14 +90,14 @@ impl Exchange {
     }
 
     /// Ends a reply that was held until it was whole, or too large.
-    fn conclude(&mut self, body: Result<Vec<u8>, Failure>, size: usize, is_last: bool, host: &impl Host) -> Step {
+    fn conclude(&mut self, body: Result<Vec<u8>, Failure>, size: usize, end_of_stream: bool, host: &impl Host) -> Step {
         let replacement = match (&mut self.stage, body) {
             (Stage::Gathering(Purpose::Message(delivery)), body) => {
                 match body {
                     Ok(body) => delivery.whole(&body),
                     Err(failure) => delivery.fail(&failure),
                 }
-                return self.deliver(size, is_last, host);
+                return self.deliver(size, end_of_stream, host);
             }
             (Stage::Gathering(Purpose::Error(status)), body) => {
                 self.report.dialect.error_body(&messages::error::from_reply(*status, &body.unwrap_or_default()))
@@ -113,7 +115,7 @@ impl Exchange {
     }
 
     /// Sends the client what has been written, unless the first attempt must wait for a re-ask.
-    fn deliver(&mut self, size: usize, is_last: bool, host: &impl Host) -> Step {
+    fn deliver(&mut self, size: usize, end_of_stream: bool, host: &impl Host) -> Step {
         let (Stage::Streaming(delivery) | Stage::Gathering(Purpose::Message(delivery)) | Stage::Asking(delivery)) =
             &mut self.stage
         else {
@@ -131,7 +133,7 @@ impl Exchange {
             {
                 self.stage = Stage::Asking(delivery);
             }
-            return if is_last { self.ask(size, host) } else { Step::hold(Vec::new()) };
+            return if end_of_stream { self.ask(size, host) } else { Step::hold(Vec::new()) };
         }
         let Some(written) = delivery.client.take() else { return self.break_off() };
         if delivery.is_over() {

@@ -8,14 +8,14 @@ use crate::{
     },
     failure::Failure,
     headers::Headers,
-    messages::{self, Writer},
+    messages::{self, EventWriter},
     report::{Dialect, Outcome},
 };
 
 const EVENT_STREAM: &str = "text/event-stream";
 
 impl Exchange {
-    pub fn reply_headers(&mut self, is_whole: bool, host: &impl Host) -> Step {
+    pub fn reply_headers(&mut self, end_of_stream: bool, host: &impl Host) -> Step {
         let Stage::Waiting(plan) = &mut self.stage else { return Step::default() };
         let (plan, headers, dialect) = (plan.take(), Headers(host.headers()), self.report.dialect);
         // Envoy keeps a request for retries only until its reply begins.
@@ -30,9 +30,9 @@ impl Exchange {
         let status = headers.get(":status").and_then(|status| status.parse().ok()).unwrap_or(502);
         let is_rewritten = dialect.is_openai() || plan.as_ref().is_some_and(|plan| plan.ladder.is_some());
         let treated = match plan {
-            _ if status >= 300 => self.treat_error(status, &headers, is_rewritten, is_whole, host),
-            Some(_) if !is_rewritten => Ok(self.watch(&headers, is_whole)),
-            Some(plan) => self.treat_success(plan, &headers, is_whole),
+            _ if status >= 300 => self.treat_error(status, &headers, is_rewritten, end_of_stream, host),
+            Some(_) if !is_rewritten => Ok(self.watch(&headers, end_of_stream)),
+            Some(plan) => self.treat_success(plan, &headers, end_of_stream),
             None => Err(Failure::bad_reply("it came before the request was complete.")),
         };
         let content_type = match treated {
@@ -57,7 +57,7 @@ impl Exchange {
         status: u16,
         headers: &Headers,
         is_rewritten: bool,
-        is_whole: bool,
+        end_of_stream: bool,
         host: &impl Host,
     ) -> Result<Option<&'static str>, Failure> {
         let is_envoys = host.reply_details().is_some_and(|details| details != "via_upstream");
@@ -66,15 +66,15 @@ impl Exchange {
         if !self.report.dialect.is_openai() && (headers.has_type(JSON) || !(is_envoys || is_rewritten)) {
             return Ok(None);
         }
-        if is_whole {
+        if end_of_stream {
             return Err(messages::error::from_reply(status, b""));
         }
         self.stage = Stage::Gathering(Purpose::Error(status));
         Ok(Some(JSON))
     }
 
-    fn watch(&mut self, headers: &Headers, is_whole: bool) -> Option<&'static str> {
-        if self.report.dialect == Dialect::Messages && !is_whole && !headers.is_compressed() {
+    fn watch(&mut self, headers: &Headers, end_of_stream: bool) -> Option<&'static str> {
+        if self.report.dialect == Dialect::Messages && !end_of_stream && !headers.is_compressed() {
             let whole = (!headers.has_type(EVENT_STREAM)).then(Vec::new);
             self.stage = Stage::Watching { delivery: Delivery::watching(), whole };
         } else {
@@ -87,16 +87,16 @@ impl Exchange {
         &mut self,
         plan: Plan,
         headers: &Headers,
-        is_whole: bool,
+        end_of_stream: bool,
     ) -> Result<Option<&'static str>, Failure> {
         if headers.is_compressed() {
             return Err(Failure::bad_reply("it is compressed, although it was asked for uncompressed."));
         }
-        if is_whole || headers.has_type("text/html") {
-            return Err(Failure::bad_reply(if is_whole { "it is empty." } else { "it is a web page." }));
+        if end_of_stream || headers.has_type("text/html") {
+            return Err(Failure::bad_reply(if end_of_stream { "it is empty." } else { "it is a web page." }));
         }
         let is_stream = headers.has_type(EVENT_STREAM) || (plan.is_streamed && !headers.has_type(JSON));
-        let (writer, writes_stream): (Box<dyn Writer>, _) = match plan.writer {
+        let (writer, writes_stream): (Box<dyn EventWriter>, _) = match plan.writer {
             Some(writer) => (writer, plan.is_streamed),
             None if is_stream => (Box::new(StreamWriter::default()), true),
             None => (Box::new(WholeWriter::default()), false),

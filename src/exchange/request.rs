@@ -8,7 +8,7 @@ use crate::{
         openai::{chat, responses},
     },
     failure::{Failure, Result},
-    forcing::{Enforcement, Ladder, Met},
+    forcing::{Enforcement, Ladder, Rung},
     json, limits,
     models::Model,
     report::{Dialect, Outcome},
@@ -17,7 +17,7 @@ use std::rc::Rc;
 
 impl Exchange {
     /// `size` counts all that has been held so far.
-    pub fn request_body(&mut self, size: usize, is_last: bool, host: &impl Host) -> Step {
+    pub fn request_body(&mut self, size: usize, end_of_stream: bool, host: &impl Host) -> Step {
         if self.held_request.is_none() {
             return Step::default();
         }
@@ -28,7 +28,7 @@ impl Exchange {
         self.held_request = Some(size);
         let step = self
             .make_room(size)
-            .and_then(|()| if is_last { self.send(size, host) } else { Ok(Step::hold(Vec::new())) });
+            .and_then(|()| if end_of_stream { self.send(size, host) } else { Ok(Step::hold(Vec::new())) });
         step.unwrap_or_else(|failure| self.refuse(&failure, Outcome::Refused))
     }
 
@@ -37,12 +37,12 @@ impl Exchange {
     }
 
     /// Refuses what the headers alone rule out.
-    pub(super) fn admit(&self, is_whole: bool) -> Result<()> {
+    pub(super) fn admit(&self, end_of_stream: bool) -> Result<()> {
         let headers = &self.destination.headers;
         if headers.is_compressed() {
             return Err(Failure::new(415, "content-encoding: toolgate reads only uncompressed bodies."));
         }
-        if is_whole {
+        if end_of_stream {
             return Err(empty_body());
         }
         self.check_size(headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or_default())
@@ -110,7 +110,7 @@ impl Exchange {
     /// Past the budget, a request goes on with the instruction alone.
     fn ladder(&mut self, enforcement: Enforcement, body: Option<&Rc<String>>) -> Option<Box<Ladder>> {
         let Enforcement::Checked(terms) = enforcement else {
-            self.report.forced = Some(Met::Native);
+            self.report.forced = Some(Rung::ByModel);
             return None;
         };
         let mut ladder = Ladder::new(terms);

@@ -44,9 +44,9 @@ impl Context for Stream {
 }
 
 impl HttpContext for Stream {
-    fn on_http_request_headers(&mut self, _: usize, is_whole: bool) -> Flow {
+    fn on_http_request_headers(&mut self, _: usize, end_of_stream: bool) -> Flow {
         let Self::Unread(config) = std::mem::replace(self, Self::Untouched) else { return Flow::Continue };
-        let Some((exchange, step)) = BUDGETS.with(|budgets| Exchange::begin(&config, budgets, is_whole, &REQUEST))
+        let Some((exchange, step)) = BUDGETS.with(|budgets| Exchange::begin(&config, budgets, end_of_stream, &REQUEST))
         else {
             return Flow::Continue;
         };
@@ -54,20 +54,20 @@ impl HttpContext for Stream {
         self.handle(REQUEST, |_| step)
     }
 
-    fn on_http_request_body(&mut self, size: usize, is_last: bool) -> Flow {
-        self.handle(REQUEST, |exchange| exchange.request_body(size, is_last, &REQUEST))
+    fn on_http_request_body(&mut self, size: usize, end_of_stream: bool) -> Flow {
+        self.handle(REQUEST, |exchange| exchange.request_body(size, end_of_stream, &REQUEST))
     }
 
     fn on_http_request_trailers(&mut self, _: usize) -> Flow {
         self.handle(REQUEST, |exchange| exchange.request_trailers(&REQUEST))
     }
 
-    fn on_http_response_headers(&mut self, _: usize, is_whole: bool) -> Flow {
-        self.handle(REPLY, |exchange| exchange.reply_headers(is_whole, &REPLY))
+    fn on_http_response_headers(&mut self, _: usize, end_of_stream: bool) -> Flow {
+        self.handle(REPLY, |exchange| exchange.reply_headers(end_of_stream, &REPLY))
     }
 
-    fn on_http_response_body(&mut self, size: usize, is_last: bool) -> Flow {
-        self.handle(REPLY, |exchange| exchange.reply_body(size, is_last, &REPLY))
+    fn on_http_response_body(&mut self, size: usize, end_of_stream: bool) -> Flow {
+        self.handle(REPLY, |exchange| exchange.reply_body(size, end_of_stream, &REPLY))
     }
 
     fn on_http_response_trailers(&mut self, _: usize) -> Flow {

@@ -3,7 +3,7 @@
 use super::Terms;
 use crate::{
     json::{self, Node, Text},
-    messages::{self, Block, BlockKind, Body, Delta, Event, Writer, whole_input},
+    messages::{self, Block, BlockKind, Body, Delta, Event, EventWriter, whole_input},
 };
 
 /// A ping stands in for this many deltas that the client does not get, so that its idle timer keeps quiet.
@@ -18,7 +18,7 @@ pub struct Gate {
     withheld_deltas: u32,
     pub has_allowed_call: bool,
     pub has_client_call: bool,
-    pub has_refused_call: bool,
+    pub has_withheld_call: bool,
     pub has_thinking: bool,
     /// A block that asking again would lose, such as a server tool's result.
     pub has_lasting_block: bool,
@@ -48,13 +48,13 @@ impl Gate {
             withheld_deltas: 0,
             has_allowed_call: false,
             has_client_call: false,
-            has_refused_call: false,
+            has_withheld_call: false,
             has_thinking: false,
             has_lasting_block: false,
         }
     }
 
-    pub fn open(&mut self, block: Node, terms: &Terms, client: &mut dyn Writer) {
+    pub fn open(&mut self, block: Node, terms: &Terms, client: &mut dyn EventWriter) {
         let kind = BlockKind::of(block);
         let is_allowed = || terms.demand.allows(&block.text_at("name").unwrap_or_default().decode());
         let is_wanted = match kind {
@@ -67,7 +67,7 @@ impl Gate {
             BlockKind::Text => {}
             BlockKind::Thinking => self.has_thinking = true,
             BlockKind::Call if is_wanted => self.has_client_call = true,
-            BlockKind::Call => self.has_refused_call = true,
+            BlockKind::Call => self.has_withheld_call = true,
             BlockKind::ServerCall | BlockKind::Other => self.has_lasting_block = true,
         }
         if (kind == BlockKind::Call && is_wanted) || (kind == BlockKind::ServerCall && is_allowed()) {
@@ -87,7 +87,7 @@ impl Gate {
         }
     }
 
-    pub fn delta(&mut self, delta: Node, client: &mut dyn Writer) {
+    pub fn delta(&mut self, delta: Node, client: &mut dyn EventWriter) {
         if let Some(held) = self.held.last_mut().filter(|_| self.current.record) {
             self.held_bytes += size_of::<String>() + delta.raw().len();
             held.deltas.push(delta.raw().into());
@@ -101,14 +101,14 @@ impl Gate {
         }
     }
 
-    pub fn close(&mut self, client: &mut dyn Writer) {
+    pub fn close(&mut self, client: &mut dyn EventWriter) {
         if std::mem::take(&mut self.current).deliver {
             client.write(Event::Close);
         }
     }
 
     /// Delivers what has been held, and from now on what comes.
-    pub fn release(&mut self, client: &mut dyn Writer) {
+    pub fn release(&mut self, client: &mut dyn EventWriter) {
         (self.is_open, self.held_bytes) = (true, 0);
         for held in std::mem::take(&mut self.held).iter().filter(|held| held.is_owed) {
             reread(&held.block, |block| client.write(Event::Open(block)));

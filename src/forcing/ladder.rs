@@ -10,16 +10,16 @@ use crate::{
     budget::Lease,
     config::Forcing,
     json::{self, Document, Raw, Text, json},
-    messages::{Ending, Event, Reader, Stop, Usage, Writer},
+    messages::{Ending, Event, EventWriter, Reader, Stop, Usage},
     schema,
 };
 use std::rc::Rc;
 
 /// How a demand came to be met.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Met {
+pub enum Rung {
     /// The model forces natively, and was left to.
-    Native,
+    ByModel,
     Instruct,
     Correct,
     Constrain,
@@ -45,7 +45,7 @@ pub struct Ladder {
     lowers_effort: bool,
     /// What the re-asks cost.
     spent: Usage,
-    met: Met,
+    met: Rung,
 }
 
 impl Ladder {
@@ -59,7 +59,7 @@ impl Ladder {
             constraint: None,
             lowers_effort: false,
             spent: Usage::default(),
-            met: Met::Interrupted,
+            met: Rung::Interrupted,
         }
     }
 
@@ -75,7 +75,7 @@ impl Ladder {
         self.kept.as_ref().map_or(0, |(request, _)| request.len())
     }
 
-    pub fn event(&mut self, event: Event, client: &mut dyn Writer) {
+    pub fn event(&mut self, event: Event, client: &mut dyn EventWriter) {
         match event {
             Event::Open(block) => self.gate.open(block, &self.terms, client),
             Event::Delta(delta) => self.gate.delta(delta, client),
@@ -83,7 +83,7 @@ impl Ladder {
             Event::End(ending) => {
                 let is_met = self.terms.is_resumed || self.is_met(&self.gate);
                 if is_met || self.kept.is_none() || !invites_reask(&self.gate, &ending) {
-                    self.met = if is_met { Met::Instruct } else { Met::Unmet };
+                    self.met = if is_met { Rung::Instruct } else { Rung::Unmet };
                     self.finish(ending, client);
                 } else {
                     self.lowers_effort = thinking_ran_out(&self.gate, &ending);
@@ -127,7 +127,7 @@ impl Ladder {
     }
 
     /// Takes a re-ask's reply. False if it is no reply at all. `nonce` makes the id of a call unique.
-    pub fn answer(&mut self, reply: &[u8], nonce: u64, client: &mut dyn Writer) -> bool {
+    pub fn answer(&mut self, reply: &[u8], nonce: u64, client: &mut dyn EventWriter) -> bool {
         let (mut gate, mut ending) = (Gate::new(false), None);
         Reader::default().whole(reply, &mut |event| match event {
             Event::Open(block) => gate.open(block, &self.terms, client),
@@ -154,9 +154,9 @@ impl Ladder {
         let is_met = self.is_met(&gate);
         if is_met || gate.has_lasting_block {
             self.met = match (is_met, self.attempt > 2) {
-                (false, _) => Met::Unmet,
-                (true, false) => Met::Correct,
-                (true, true) => Met::Constrain,
+                (false, _) => Rung::Unmet,
+                (true, false) => Rung::Correct,
+                (true, true) => Rung::Constrain,
             };
             ending.usage = self.failed.take().unwrap_or_default().usage;
             self.gate = gate;
@@ -171,14 +171,14 @@ impl Ladder {
     }
 
     /// Delivers the first attempt as it was.
-    pub fn give_up(&mut self, client: &mut dyn Writer) {
+    pub fn give_up(&mut self, client: &mut dyn EventWriter) {
         if let Some(ending) = self.failed.take() {
-            self.met = Met::Unmet;
+            self.met = Rung::Unmet;
             self.finish(ending, client);
         }
     }
 
-    pub fn met(&self) -> Met {
+    pub fn met(&self) -> Rung {
         self.met
     }
 
@@ -200,11 +200,11 @@ impl Ladder {
             let answer = json::unfenced(&words).and_then(|answer| Document::parse(answer).ok());
             answer.is_some_and(|answer| schema::fits(answer.root(), schema))
         };
-        gate.has_allowed_call || (!gate.has_refused_call && (!demand.required || answer_schema.is_some_and(is_answer)))
+        gate.has_allowed_call || (!gate.has_withheld_call && (!demand.required || answer_schema.is_some_and(is_answer)))
     }
 
     /// `ending` holds the first attempt's usage.
-    fn finish(&mut self, mut ending: Ending, client: &mut dyn Writer) {
+    fn finish(&mut self, mut ending: Ending, client: &mut dyn EventWriter) {
         self.kept = None;
         ending.usage.add(&self.spent);
         self.gate.release(client);

@@ -11,7 +11,7 @@ mod ladder;
 mod reask;
 
 pub use demand::Demand;
-pub use ladder::{Ladder, Met};
+pub use ladder::{Ladder, Rung};
 
 use crate::{
     config::Config,
@@ -23,7 +23,7 @@ use crate::{
 /// How a request's demand is seen to.
 pub enum Enforcement {
     /// By the model itself.
-    Native,
+    ByModel,
     Checked(Terms),
 }
 
@@ -45,7 +45,7 @@ pub fn rewrite(request: &mut Request, demand: Demand, model: &Model, config: &Co
         && let Some(choice) = demand.as_native_choice()
     {
         request.set("tool_choice", choice);
-        return Enforcement::Native;
+        return Enforcement::ByModel;
     }
     let choice = request.sent("tool_choice").map(as_auto);
     request.set("tool_choice", choice.unwrap_or_else(|| messages::tool_choice("auto", None, demand.single_call)));

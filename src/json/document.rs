@@ -71,10 +71,10 @@ impl<'a> Document<'a> {
                 let document = Self { text, entries, has_escaped_keys };
                 return if document.can_be_worked_on() { Ok(document) } else { Err(Failure::out_of_memory()) };
             }
-            Err(Stop::TooMany) => {
+            Err(Halt::TooMany) => {
                 return Err(Failure::new(413, format!("The body holds more than {} JSON values.", limits::VALUES)));
             }
-            Err(Stop::Syntax(error)) => (error.error_type, indexer.parser_start + error.index),
+            Err(Halt::Syntax(error)) => (error.error_type, indexer.parser_start + error.index),
         };
         drop(indexer);
         match problem {
@@ -102,28 +102,28 @@ struct Indexer<'a> {
     opaque: Option<&'static [u8]>,
 }
 
-enum Stop {
+enum Halt {
     Syntax(JiterError),
     TooMany,
 }
 
-impl From<JiterError> for Stop {
+impl From<JiterError> for Halt {
     fn from(error: JiterError) -> Self {
         Self::Syntax(error)
     }
 }
 
 impl Indexer<'_> {
-    fn run(&mut self) -> std::result::Result<(), Stop> {
+    fn run(&mut self) -> std::result::Result<(), Halt> {
         let first = self.parser.peek()?;
         self.value(Span::default(), first, 0)?;
         Ok(self.parser.finish()?)
     }
 
-    fn value(&mut self, key: Span, peek: Peek, depth: usize) -> std::result::Result<(), Stop> {
+    fn value(&mut self, key: Span, peek: Peek, depth: usize) -> std::result::Result<(), Halt> {
         let (index, start) = (self.entries.len(), self.position());
         if index >= limits::VALUES {
-            return Err(Stop::TooMany);
+            return Err(Halt::TooMany);
         }
         let name = self.bytes.get(key.start as usize..key.end as usize).unwrap_or_default();
         self.has_escaped_keys |= name.iter().fold(false, |found, &b| found | (b == b'\\'));
@@ -141,7 +141,7 @@ impl Indexer<'_> {
         Ok(())
     }
 
-    fn container(&mut self, peek: Peek, depth: usize) -> std::result::Result<(), Stop> {
+    fn container(&mut self, peek: Peek, depth: usize) -> std::result::Result<(), Halt> {
         if depth > limits::NESTING {
             let error_type = JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded);
             return Err(JiterError { error_type, index: 0 }.into());
@@ -168,7 +168,7 @@ impl Indexer<'_> {
         Ok(())
     }
 
-    fn string(&mut self, key: &[u8], quote: usize) -> std::result::Result<(), Stop> {
+    fn string(&mut self, key: &[u8], quote: usize) -> std::result::Result<(), Halt> {
         let is_likely_base64 = matches!(key, b"data" | b"url" | b"image_url" | b"file_data");
         let end = is_likely_base64.then(|| long_string::end_if_plain(self.bytes, quote)).flatten();
         match end.or_else(|| long_string::end(self.bytes, quote)) {

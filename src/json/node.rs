@@ -175,7 +175,7 @@ impl<'a> Node<'a> {
     }
 
     /// A whole number, which may be spelt as a float.
-    pub fn whole(self, least: u64) -> Result<u64> {
+    pub fn integer(self, least: u64) -> Result<u64> {
         let number = self.as_number().filter(|number| number.fract() == 0.0 && *number >= least as f64);
         number.map(|number| number as u64).ok_or_else(|| self.expected(format_args!("a whole number from {least} up")))
     }

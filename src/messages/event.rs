@@ -22,7 +22,7 @@ pub enum Event<'a> {
 }
 
 /// Writes a reply in the client's dialect.
-pub trait Writer {
+pub trait EventWriter {
     fn write(&mut self, event: Event);
 
     /// What has been written since the last call. `None` if the reply failed and the dialect has no way to say so.

@@ -8,7 +8,7 @@ mod request;
 mod usage;
 
 pub use block::{Block, BlockKind, Body, Source};
-pub use event::{Delta, Ending, Event, Stop, Writer, whole_input};
+pub use event::{Delta, Ending, Event, EventWriter, Stop, whole_input};
 pub use reader::Reader;
 pub use request::{Content, Request, Role, Tool, Turn, output_format, tool_choice};
 pub use usage::{Tokens, Usage};

@@ -52,10 +52,10 @@ impl Reader {
         }
     }
 
-    pub fn chunk(&mut self, chunk: &[u8], is_last: bool, each: Each) {
+    pub fn chunk(&mut self, chunk: &[u8], end_of_stream: bool, each: Each) {
         let mut take = |name: &[u8], data: &[u8]| self.message.frame(name, data, each);
         self.splitter.push(chunk, &mut take);
-        if is_last {
+        if end_of_stream {
             self.splitter.push(b"\n\n", &mut take);
             self.message.end(each);
         }
@@ -151,7 +151,7 @@ impl Message {
     }
 
     fn block_event(&mut self, kind: &str, event: Node, each: Each) -> Result<()> {
-        let index = event.need("index")?.whole(0)?;
+        let index = event.need("index")?.integer(0)?;
         match (kind, self.open) {
             ("content_block_delta", Some(open)) if open == index => each(Event::Delta(event.need("delta")?)),
             ("content_block_stop", Some(open)) if open == index => self.close(each),

@@ -1,6 +1,6 @@
 //! What became of a request, for metrics and the access log. Every word in it is the filter's own or the operator's.
 
-pub use crate::{forcing::Met, messages::Tokens};
+pub use crate::{forcing::Rung, messages::Tokens};
 use std::borrow::Cow;
 
 #[derive(Clone, Debug)]
@@ -9,7 +9,7 @@ pub struct Report {
     pub outcome: Outcome,
     /// The name of the model's row.
     pub model: Cow<'static, str>,
-    pub forced: Option<Met>,
+    pub forced: Option<Rung>,
     pub reasks_answered: u64,
     pub reasks_failed: u64,
     /// The request could not be kept for a re-ask.
@@ -44,7 +44,7 @@ pub enum Outcome {
 #[derive(Clone, PartialEq)]
 pub enum Series<'a> {
     Requests(Dialect, Outcome),
-    Forced(Met),
+    Forced(Rung),
     Reasks(&'static str),
     /// By model and kind.
     Tokens(Cow<'a, str>, &'static str),
@@ -68,13 +68,13 @@ const OUTCOMES: [(Outcome, &str); 6] = [
     (Outcome::ClientLeft, "client_left"),
 ];
 
-const STEPS: [(Met, &str); 6] = [
-    (Met::Native, "native"),
-    (Met::Instruct, "instruct"),
-    (Met::Correct, "correct"),
-    (Met::Constrain, "constrain"),
-    (Met::Unmet, "unmet"),
-    (Met::Interrupted, "interrupted"),
+const RUNGS: [(Rung, &str); 6] = [
+    (Rung::ByModel, "native"),
+    (Rung::Instruct, "instruct"),
+    (Rung::Correct, "correct"),
+    (Rung::Constrain, "constrain"),
+    (Rung::Unmet, "unmet"),
+    (Rung::Interrupted, "interrupted"),
 ];
 
 const REASK_RESULTS: [&str; 3] = ["answered", "failed", "skipped"];
@@ -112,7 +112,7 @@ impl Report {
     pub fn line(&self) -> String {
         let mut line = String::with_capacity(200);
         line.extend(["dialect=", label(&DIALECTS, self.dialect), " outcome=", label(&OUTCOMES, self.outcome)]);
-        line.extend([" model=", &self.model, " forced=", self.forced.map_or("-", |met| label(&STEPS, met))]);
+        line.extend([" model=", &self.model, " forced=", self.forced.map_or("-", |met| label(&RUNGS, met))]);
         for (result, count) in REASK_RESULTS.into_iter().zip(self.reasks()) {
             line.extend([" reasks_", result, "=", itoa::Buffer::new().format(count)]);
         }
@@ -136,7 +136,7 @@ impl Series<'_> {
     pub fn fixed() -> impl Iterator<Item = Self> {
         let requests =
             DIALECTS.into_iter().flat_map(|(dialect, _)| OUTCOMES.map(|(it, _)| Self::Requests(dialect, it)));
-        requests.chain(STEPS.map(|(met, _)| Self::Forced(met))).chain(REASK_RESULTS.map(Self::Reasks))
+        requests.chain(RUNGS.map(|(met, _)| Self::Forced(met))).chain(REASK_RESULTS.map(Self::Reasks))
     }
 
     pub fn into_owned(self) -> Series<'static> {
@@ -154,7 +154,7 @@ impl Series<'_> {
             Self::Requests(dialect, outcome) => {
                 (vec![("dialect", label(&DIALECTS, dialect)), ("outcome", label(&OUTCOMES, outcome))], "requests")
             }
-            Self::Forced(met) => (vec![("step", label(&STEPS, met))], "forced"),
+            Self::Forced(met) => (vec![("step", label(&RUNGS, met))], "forced"),
             Self::Reasks(result) => (vec![("result", result)], "reasks"),
             Self::Tokens(ref model, kind) => (vec![("model", &**model), ("kind", kind)], "tokens"),
         };

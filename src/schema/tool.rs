@@ -3,7 +3,7 @@
 use crate::{
     client::openai::{
         names::PROPERTY_KEY,
-        tools::arguments::{Packing, Renames},
+        tools::arguments::{InputForm, Renames},
     },
     failure::Result,
     json::{Member, Node, Raw, Text, emit},
@@ -16,7 +16,7 @@ use std::{
 
 pub const NO_PARAMETERS: &str = r#"{"type":"object","properties":{}}"#;
 
-pub fn repair(schema: Node<'_>) -> Result<(Cow<'_, str>, Packing)> {
+pub fn repair(schema: Node<'_>) -> Result<(Cow<'_, str>, InputForm)> {
     let declared = schema.object()?.get("type");
     let is_other_type =
         |name: Node| ["string", "number", "integer", "boolean", "array"].contains(&name.raw().trim_matches('"'));
@@ -30,7 +30,7 @@ pub fn repair(schema: Node<'_>) -> Result<(Cow<'_, str>, Packing)> {
         _ => true,
     });
     if is_plain && declared.is_some_and(|declared| declared.raw() == r#""object""#) {
-        return Ok((schema.raw().into(), Packing::None));
+        return Ok((schema.raw().into(), InputForm::Plain));
     }
     let mut flat = Flat { walk: Walk::new(schema), properties: Vec::new(), positions: BTreeMap::new() };
     let required = flat.gather(schema, 0);
@@ -80,7 +80,7 @@ impl<'a> Flat<'a> {
         Some(())
     }
 
-    fn write(mut self, schema: Node<'a>, required: &BTreeSet<Cow<'a, str>>) -> (Cow<'a, str>, Packing) {
+    fn write(mut self, schema: Node<'a>, required: &BTreeSet<Cow<'a, str>>) -> (Cow<'a, str>, InputForm) {
         const REBUILT: [&str; 8] = ["type", "properties", "required", "description", "anyOf", "oneOf", "allOf", "$ref"];
         let (mut out, mut renames) = (String::from("{"), Renames::new());
         schema.emit_except(&REBUILT, &mut out);
@@ -111,6 +111,6 @@ impl<'a> Flat<'a> {
         }
         let required = Member("required", (!required.is_empty()).then_some(required));
         emit!(&mut out, "}" {required} {Member("description", description)} "}");
-        (out.into(), if renames.is_empty() { Packing::None } else { Packing::Renamed(renames) })
+        (out.into(), if renames.is_empty() { InputForm::Plain } else { InputForm::Renamed(renames) })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     json::{Node, Raw, Text, emit},
-    messages::{BlockKind, Event, Writer, error, whole_input},
+    messages::{BlockKind, Event, EventWriter, error, whole_input},
     sse,
 };
 
@@ -13,7 +13,7 @@ pub struct StreamWriter {
     index: usize,
 }
 
-impl Writer for StreamWriter {
+impl EventWriter for StreamWriter {
     fn write(&mut self, event: Event) {
         let (out, index) = (&mut self.out, self.index);
         match event {
@@ -103,7 +103,7 @@ pub struct WholeWriter {
     is_complete: bool,
 }
 
-impl Writer for WholeWriter {
+impl EventWriter for WholeWriter {
     fn write(&mut self, event: Event) {
         let out = &mut self.out;
         match event {

@@ -36,7 +36,7 @@ pub fn prepare<'c>(text: &str, config: &'c Config) -> Result<Prepared<'c>> {
     }
     let enforcement = forcing::rewrite(&mut request, demand, model, config);
     let body = match enforcement {
-        Enforcement::Native => renamed(),
+        Enforcement::ByModel => renamed(),
         Enforcement::Checked(_) if continues_thread => return Err(thread_not_found()),
         Enforcement::Checked(_) => Some(json::exact(&request)),
     };

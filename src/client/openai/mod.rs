@@ -13,7 +13,7 @@ pub mod responses;
 mod thinking;
 pub mod tools;
 
-use crate::{forcing::Enforcement, messages::Writer, models::Model};
+use crate::{forcing::Enforcement, messages::EventWriter, models::Model};
 use request::Draft;
 
 /// A request turned into Messages, and what is needed to turn its reply back.
@@ -24,5 +24,5 @@ pub struct Translation<'c> {
     pub is_streamed: bool,
     /// The value of `x-toolgate-dropped`.
     pub dropped: String,
-    pub writer: Box<dyn Writer>,
+    pub writer: Box<dyn EventWriter>,
 }

@@ -2,16 +2,16 @@
 
 use super::tools::{
     Original, Originals,
-    arguments::{Packing, Unpacker},
+    arguments::{ArgumentStream, InputForm},
 };
 use crate::{
     failure::Failure,
     json::{self, Node, Raw, Text, emit},
-    messages::{BlockKind, Delta, Ending, Event, Stop, Tokens, Writer, whole_input},
+    messages::{BlockKind, Delta, Ending, Event, EventWriter, Stop, Tokens, whole_input},
 };
 
 /// Writes parts in one dialect: `begin`, then `open`, `append`s and `close` for each part, then `finish` or `fail`.
-pub trait Dialect {
+pub trait PartWriter {
     fn begin(&mut self, id: Text, model: Option<Text>);
     fn open(&mut self, part: Part);
     fn append(&mut self, piece: &Text);
@@ -20,7 +20,7 @@ pub trait Dialect {
     fn finish(&mut self, finish: Finish, tokens: Tokens);
     fn fail(&mut self, failure: &Failure);
     fn keep_alive(&mut self);
-    /// As [`Writer::take`].
+    /// As [`EventWriter::take`].
     fn take(&mut self) -> Option<String>;
     fn retained(&self) -> usize;
 }
@@ -48,7 +48,7 @@ pub enum Finish<'a> {
 }
 
 pub struct Output<D> {
-    dialect: D,
+    writer: D,
     originals: Originals,
     wants_json: bool,
     /// Once the JSON answer has begun, more text could only spoil it.
@@ -65,7 +65,7 @@ enum Open {
     HeldText(Text<'static>),
     Text,
     Reasoning(Reasoning),
-    Input(Unpacker),
+    Input(ArgumentStream),
 }
 
 /// Adjacent thinking blocks, which the upstream wants back together or not at all.
@@ -77,11 +77,11 @@ struct Reasoning {
     has_shown_text: bool,
 }
 
-impl<D: Dialect> Writer for Output<D> {
+impl<D: PartWriter> EventWriter for Output<D> {
     fn write(&mut self, event: Event) {
         match event {
             Event::Start(message) => {
-                self.dialect.begin(message.text_at("id").unwrap_or_default(), message.text_at("model"))
+                self.writer.begin(message.text_at("id").unwrap_or_default(), message.text_at("model"))
             }
             Event::Open(block) => self.open(block),
             Event::Delta(delta) => self.delta(Delta::read(delta)),
@@ -91,30 +91,30 @@ impl<D: Dialect> Writer for Output<D> {
                 }
             }
             Event::End(ending) => self.end(ending),
-            Event::Fail(failure, _) => self.dialect.fail(failure),
-            Event::Ping => self.dialect.keep_alive(),
+            Event::Fail(failure, _) => self.writer.fail(failure),
+            Event::Ping => self.writer.keep_alive(),
             Event::Unknown(_) => {}
         }
     }
 
     fn take(&mut self) -> Option<String> {
-        self.dialect.take()
+        self.writer.take()
     }
 
     fn retained(&self) -> usize {
-        self.dialect.retained()
+        self.writer.retained()
             + match &self.open {
                 Open::HeldText(text) => text.len(),
                 Open::Reasoning(reasoning) => reasoning.blocks.len() + reasoning.text.len() + reasoning.signature.len(),
-                Open::Input(unpacker) => unpacker.retained(),
+                Open::Input(arguments) => arguments.retained(),
                 Open::Nothing | Open::Text => 0,
             }
     }
 }
 
-impl<D: Dialect> Output<D> {
-    pub fn new(dialect: D, originals: Originals, wants_json: bool) -> Self {
-        Self { dialect, originals, wants_json, has_answer: false, open: Open::Nothing }
+impl<D: PartWriter> Output<D> {
+    pub fn new(writer: D, originals: Originals, wants_json: bool) -> Self {
+        Self { writer, originals, wants_json, has_answer: false, open: Open::Nothing }
     }
 
     fn open(&mut self, block: Node) {
@@ -134,7 +134,7 @@ impl<D: Dialect> Output<D> {
             }
             BlockKind::Thinking => {
                 if matches!(self.open, Open::Nothing) {
-                    self.dialect.open(Part::Reasoning);
+                    self.writer.open(Part::Reasoning);
                     self.open = Open::Reasoning(Reasoning::default());
                 }
                 if let (Open::Reasoning(reasoning), "redacted_thinking") = (&mut self.open, &*block.kind()) {
@@ -153,21 +153,22 @@ impl<D: Dialect> Output<D> {
 
     fn open_call(&mut self, id: Text, name: Text) {
         let original = self.originals.get(name.as_escaped());
-        self.dialect.open(match original {
+        self.writer.open(match original {
             Some(Original { is_answer: true, .. }) if self.has_answer => return,
             Some(Original { is_answer: true, .. }) => {
                 self.has_answer = true;
                 Part::Text { is_remark: false }
             }
-            Some(Original { name, namespace, packing, .. }) => Part::Call(Call {
+            Some(Original { name, namespace, form, .. }) => Part::Call(Call {
                 id,
                 name: Text::plain(name),
                 namespace: namespace.as_ref().map(Text::plain),
-                is_custom: *packing == Packing::Text,
+                is_custom: *form == InputForm::Text,
             }),
             None => Part::Call(Call { id, name, namespace: None, is_custom: false }),
         });
-        self.open = Open::Input(Unpacker::new(original.map(|original| original.packing.clone()).unwrap_or_default()));
+        self.open =
+            Open::Input(ArgumentStream::new(original.map(|original| original.form.clone()).unwrap_or_default()));
     }
 
     fn delta(&mut self, delta: Delta) {
@@ -178,19 +179,19 @@ impl<D: Dialect> Output<D> {
                 if piece.is_empty() || (self.wants_json && !begins_json()) {
                     return held.push(&piece);
                 }
-                self.dialect.open(Part::Text { is_remark: false });
+                self.writer.open(Part::Text { is_remark: false });
                 self.open = Open::Text;
                 piece
             }
             (Delta::Thinking(piece), Open::Reasoning(reasoning)) if !piece.is_empty() => {
                 if std::mem::replace(&mut reasoning.has_shown_text, true) && reasoning.text.is_empty() {
-                    self.dialect.append(&Text::plain("\n\n"));
+                    self.writer.append(&Text::plain("\n\n"));
                 }
                 reasoning.text.push(&piece);
                 piece
             }
             (Delta::Signature(piece), Open::Reasoning(reasoning)) => return reasoning.signature.push(&piece),
-            (Delta::Input(piece), Open::Input(unpacker)) => unpacker.push(piece),
+            (Delta::Input(piece), Open::Input(arguments)) => arguments.push(piece),
             _ => return,
         };
         self.append(&piece);
@@ -198,7 +199,7 @@ impl<D: Dialect> Output<D> {
 
     fn append(&mut self, piece: &Text) {
         if !piece.is_empty() {
-            self.dialect.append(piece);
+            self.writer.append(piece);
         }
     }
 
@@ -210,14 +211,14 @@ impl<D: Dialect> Output<D> {
             Open::HeldText(held) => {
                 let words = held.decode();
                 let answer = json::unfenced(&words);
-                self.dialect.open(Part::Text { is_remark: answer.is_none() && more_follows });
+                self.writer.open(Part::Text { is_remark: answer.is_none() && more_follows });
                 self.append(&Text::plain(answer.unwrap_or(&words)));
             }
             Open::Text => {}
             Open::Reasoning(reasoning) => thinking = reasoning.blocks,
-            Open::Input(mut unpacker) => self.append(&unpacker.finish(is_complete)),
+            Open::Input(mut arguments) => self.append(&arguments.finish(is_complete)),
         }
-        self.dialect.close(is_complete, &thinking);
+        self.writer.close(is_complete, &thinking);
     }
 
     fn end(&mut self, ending: Ending) {
@@ -226,11 +227,11 @@ impl<D: Dialect> Output<D> {
             Stop::MaxTokens | Stop::Interrupted => Finish::Length,
             Stop::Refusal => Finish::Refusal(ending.explanation),
             Stop::BrokenSchema => {
-                return self.dialect.fail(&Failure::bad_reply("the model's output broke its schema."));
+                return self.writer.fail(&Failure::bad_reply("the model's output broke its schema."));
             }
         };
         self.close(matches!(finish, Finish::Complete), false);
-        self.dialect.finish(finish, ending.usage.tokens());
+        self.writer.finish(finish, ending.usage.tokens());
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::{
     client::openai::{
         error,
-        reply::{Call, Dialect, Finish, Part},
+        reply::{Call, Finish, Part, PartWriter},
     },
     failure::Failure,
     json::{Encode, Member, Out, Raw, Text, emit, json},
@@ -96,7 +96,7 @@ impl Reply {
     }
 }
 
-impl Dialect for Reply {
+impl PartWriter for Reply {
     fn begin(&mut self, id: Text, model: Option<Text>) {
         let object = if self.options.is_streamed { "chat.completion.chunk" } else { "chat.completion" };
         self.head = json!(r#"{"id":"chatcmpl-"# {Raw(id.as_escaped())} r#"","object":"# {object} r#","created":"#
@@ -156,7 +156,11 @@ impl Dialect for Reply {
             }
             self.chunk(Some(reason), |_| {});
             if self.options.includes_usage {
-                sse::frame(&mut self.out, "", |out| emit!(out, {Raw(&self.head)} r#"[],"usage":"# {Usage(tokens)} "}"));
+                sse::frame(
+                    &mut self.out,
+                    "",
+                    |out| emit!(out, {Raw(&self.head)} r#"[],"usage":"# {CompletionUsage(tokens)} "}"),
+                );
             }
             return self.out.push_str("data: [DONE]\n\n");
         }
@@ -169,7 +173,7 @@ impl Dialect for Reply {
         if self.call_count > 0 {
             out.extend([",", before, &self.calls, after]);
         }
-        emit!(out, r#"},"logprobs":null,"finish_reason":"# {reason} r#"}],"usage":"# {Usage(tokens)} "}");
+        emit!(out, r#"},"logprobs":null,"finish_reason":"# {reason} r#"}],"usage":"# {CompletionUsage(tokens)} "}");
     }
 
     fn fail(&mut self, failure: &Failure) {
@@ -194,9 +198,9 @@ impl Dialect for Reply {
     }
 }
 
-struct Usage(Tokens);
+struct CompletionUsage(Tokens);
 
-impl Encode for Usage {
+impl Encode for CompletionUsage {
     fn encode(&self, out: &mut impl Out) {
         let Tokens { cache_read, cache_write, output, thinking, .. } = self.0;
         emit!(out, r#"{"prompt_tokens":"# {self.0.all_input()} r#","completion_tokens":"# {output}

@@ -4,7 +4,7 @@ use super::reply::{Options, Reply};
 use crate::{
     client::openai::{
         Draft, Translation,
-        request::{content, format::JsonFormat, parameters::Reasoning},
+        request::{content, format::JsonFormat, parameters::ReasoningEffort},
         tools::{self, arguments},
     },
     config::Config,
@@ -52,10 +52,10 @@ fn read_field<'a>(draft: &mut Draft<'a, '_>, field: Node<'a>) -> Result<()> {
         "tool_choice" => draft.choice = Some(field),
         "function_call" => draft.choice = draft.choice.or(Some(field)),
         "response_format" => draft.format = JsonFormat::read(field)?,
-        "max_completion_tokens" => parameters.max_tokens = Some(field.whole(1)?),
-        "max_tokens" => parameters.max_tokens = parameters.max_tokens.or(Some(field.whole(1)?)),
+        "max_completion_tokens" => parameters.max_tokens = Some(field.integer(1)?),
+        "max_tokens" => parameters.max_tokens = parameters.max_tokens.or(Some(field.integer(1)?)),
         "reasoning_effort" => {
-            parameters.reasoning = Some(Reasoning::read(field, "reasoning_effort")?);
+            parameters.reasoning = Some(ReasoningEffort::read(field, "reasoning_effort")?);
             parameters.shows_thinking = true;
         }
         "stop" => {
@@ -66,9 +66,9 @@ fn read_field<'a>(draft: &mut Draft<'a, '_>, field: Node<'a>) -> Result<()> {
                 }
             }
         }
-        "n" => refuse_if(field.whole(1)? > 1, "the upstream gives one choice. Send one request for each.")?,
+        "n" => refuse_if(field.integer(1)? > 1, "the upstream gives one choice. Send one request for each.")?,
         "logprobs" => refuse_if(field.flag()?, "the upstream gives no log probabilities.")?,
-        "top_logprobs" => refuse_if(field.whole(0)? > 0, "the upstream gives no log probabilities.")?,
+        "top_logprobs" => refuse_if(field.integer(0)? > 0, "the upstream gives no log probabilities.")?,
         "audio" => refuse_if(true, "the upstream gives no audio.")?,
         "modalities" => {
             let is_text = |modality: Node| modality.keyword().is_ok_and(|modality| modality == "text");
@@ -119,10 +119,10 @@ fn read_assistant<'a>(draft: &mut Draft<'a, '_>, message: Node<'a>) -> Result<()
     let calls = message.list("tool_calls")?.map(|call| (call, call.get("id")));
     for (call, call_id) in calls.chain(message.get("function_call").map(|call| (call, call.get("name")))) {
         let fields = tools::fields(call)?;
-        let (name, packing) = draft.tools.called(fields)?;
+        let (name, form) = draft.tools.called(fields)?;
         let input = match call.get("function").or(call.get("custom")) {
             Some(nested) if nested.key() == "custom" => arguments::custom_input(fields.get("input"))?,
-            _ => arguments::function_input(fields.get("arguments"), packing)?,
+            _ => arguments::function_input(fields.get("arguments"), form)?,
         };
         draft.conversation.call(id(call_id)?, name, input);
     }

@@ -17,17 +17,17 @@ pub struct Conversation<'a> {
     turns: Vec<Turn<'a>>,
     ids: Unique,
     /// The latest assistant turn, until the next one begins.
-    said: Vec<Block<'a>>,
+    assistant_turn: Vec<Block<'a>>,
     /// Thinking that nothing has followed yet.
-    thought: Vec<Block<'a>>,
+    pending_thinking: Vec<Block<'a>>,
     /// That turn's calls, by their id upstream, and the result of each.
     calls: Vec<(Text<'a>, Option<Block<'a>>)>,
     /// The client's id and the position of each call that has no result yet.
     unanswered: BTreeSet<(Cow<'a, str>, usize)>,
     /// What the user has said since that turn.
-    heard: Vec<Block<'a>>,
+    user_turn: Vec<Block<'a>>,
     /// System messages since the user last spoke.
-    notes: Vec<Block<'a>>,
+    pending_system: Vec<Block<'a>>,
 }
 
 impl<'a> Conversation<'a> {
@@ -37,12 +37,12 @@ impl<'a> Conversation<'a> {
             system: Vec::new(),
             turns: Vec::new(),
             ids: Unique::new(CALL_ID),
-            said: Vec::new(),
-            thought: Vec::new(),
+            assistant_turn: Vec::new(),
+            pending_thinking: Vec::new(),
             calls: Vec::new(),
             unanswered: BTreeSet::new(),
-            heard: Vec::new(),
-            notes: Vec::new(),
+            user_turn: Vec::new(),
+            pending_system: Vec::new(),
         }
     }
 
@@ -50,31 +50,31 @@ impl<'a> Conversation<'a> {
     pub fn system(&mut self, blocks: Vec<Block<'a>>) {
         if blocks.iter().any(|block| !matches!(block.body, Body::Text(_))) {
             self.user(blocks.into_iter().map(as_user_text).collect());
-        } else if self.turns.is_empty() && self.said.is_empty() && self.heard.is_empty() {
+        } else if self.turns.is_empty() && self.assistant_turn.is_empty() && self.user_turn.is_empty() {
             self.system.extend(blocks);
         } else {
-            self.notes.extend(blocks);
+            self.pending_system.extend(blocks);
         }
     }
 
     pub fn user(&mut self, blocks: Vec<Block<'a>>) {
         if !blocks.is_empty() {
-            self.thought.clear();
-            self.heard.extend(self.notes.drain(..).map(as_user_text).chain(blocks));
+            self.pending_thinking.clear();
+            self.user_turn.extend(self.pending_system.drain(..).map(as_user_text).chain(blocks));
         }
     }
 
     /// Thinking alone makes no turn: it waits for what it led to.
     pub fn thinking(&mut self, blocks: String, prefix: u64) {
-        self.thought.push(Body::Thinking { blocks, prefix }.into());
+        self.pending_thinking.push(Body::Thinking { blocks, prefix }.into());
     }
 
     pub fn assistant(&mut self, block: Block<'a>) {
-        if !self.heard.is_empty() || !self.notes.is_empty() || self.unanswered.len() < self.calls.len() {
+        if !self.user_turn.is_empty() || !self.pending_system.is_empty() || self.unanswered.len() < self.calls.len() {
             self.close_turns();
         }
-        self.said.append(&mut self.thought);
-        self.said.push(block);
+        self.assistant_turn.append(&mut self.pending_thinking);
+        self.assistant_turn.push(block);
     }
 
     pub fn call(&mut self, client_id: Cow<'a, str>, name: Text<'a>, input: Cow<'a, str>) {
@@ -86,7 +86,7 @@ impl<'a> Conversation<'a> {
 
     /// A result that answers no call of the latest assistant turn is kept as the user's text.
     pub fn result(&mut self, client_id: Cow<'a, str>, mut content: Vec<Block<'a>>) {
-        self.thought.clear();
+        self.pending_thinking.clear();
         let waiting =
             self.unanswered.range((client_id.clone(), 0)..).next().filter(|(id, _)| *id == client_id).cloned();
         let call = waiting.and_then(|key| self.unanswered.take(&key)).and_then(|(_, at)| self.calls.get_mut(at));
@@ -101,15 +101,15 @@ impl<'a> Conversation<'a> {
 
     /// Puts the client's mark on the end of the assistant turn.
     pub fn mark_assistant(&mut self, cache: &'a str) {
-        if let Some(last) = self.said.last_mut() {
+        if let Some(last) = self.assistant_turn.last_mut() {
             last.cache = Some(cache);
         }
     }
 
     pub fn finish(mut self, request: &mut Request<'a>) {
         // The upstream needs a last word from the user: it takes no prefill, and no conversation without one.
-        if self.calls.is_empty() && self.heard.is_empty() && self.notes.is_empty() {
-            self.heard.push(Block::text("Continue."));
+        if self.calls.is_empty() && self.user_turn.is_empty() && self.pending_system.is_empty() {
+            self.user_turn.push(Block::text("Continue."));
         }
         self.close_turns();
         request.system = (!self.system.is_empty()).then_some(Content::Blocks(self.system));
@@ -123,13 +123,16 @@ impl<'a> Conversation<'a> {
         };
         self.unanswered.clear();
         let results = self.calls.drain(..).map(|(id, result)| result.unwrap_or_else(|| missing(id)));
-        let mut heard: Vec<_> = results.chain(self.heard.drain(..)).collect();
+        let mut user_turn: Vec<_> = results.chain(self.user_turn.drain(..)).collect();
         // A system message may stand only between a user turn and an assistant turn.
-        if !self.takes_system_messages || heard.is_empty() {
-            heard.extend(self.notes.drain(..).map(as_user_text));
+        if !self.takes_system_messages || user_turn.is_empty() {
+            user_turn.extend(self.pending_system.drain(..).map(as_user_text));
         }
-        let turns =
-            [(Role::Assistant, take(&mut self.said)), (Role::User, heard), (Role::System, take(&mut self.notes))];
+        let turns = [
+            (Role::Assistant, take(&mut self.assistant_turn)),
+            (Role::User, user_turn),
+            (Role::System, take(&mut self.pending_system)),
+        ];
         let turns = turns.into_iter().filter(|(_, blocks)| !blocks.is_empty());
         self.turns.extend(turns.map(|(role, blocks)| Turn::new(role, blocks)));
     }

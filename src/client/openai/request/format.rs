@@ -6,7 +6,7 @@ use crate::{
         dropped::Dropped,
         tools::{
             Toolbox,
-            arguments::{ONLY_PROPERTY, Packing},
+            arguments::{InputForm, ONLY_PROPERTY},
             choice::Choice,
         },
     },
@@ -64,8 +64,8 @@ impl<'a> JsonFormat<'a> {
         if let Some(more) = &self.description {
             description.push(&Text::escaped([" ", more.as_escaped()].concat()));
         }
-        let (schema, packing) = self.tool_schema();
-        let name = tools.declare_answer(description, schema, packing);
+        let (schema, form) = self.tool_schema();
+        let name = tools.declare_answer(description, schema, form);
         if let Some(allowed) = &mut allowed {
             allowed.insert(name);
         }
@@ -73,8 +73,8 @@ impl<'a> JsonFormat<'a> {
         Some(self.schema.map_or(ANY_OBJECT, Node::raw).into())
     }
 
-    fn tool_schema(&self) -> (Cow<'a, str>, Packing) {
-        let Some(schema) = self.schema else { return (ANY_OBJECT.into(), Packing::None) };
+    fn tool_schema(&self) -> (Cow<'a, str>, InputForm) {
+        let Some(schema) = self.schema else { return (ANY_OBJECT.into(), InputForm::Plain) };
         match schema::tool::repair(schema) {
             Ok(repaired) => repaired,
             // A tool's input is an object, so any other answer goes inside one. References still start at the root.
@@ -82,7 +82,7 @@ impl<'a> JsonFormat<'a> {
                 let [current, legacy] = ["$defs", "definitions"].map(|key| Member(key, schema.get(key)));
                 let wrapped = json!(r#"{"type":"object","properties":{"# {ONLY_PROPERTY} ":" {schema}
                     r#"},"required":["# {ONLY_PROPERTY} "]" {current} {legacy} "}");
-                (wrapped.into(), Packing::Value)
+                (wrapped.into(), InputForm::Value)
             }
         }
     }

@@ -10,7 +10,7 @@ pub mod parameters;
 use super::{
     Translation,
     dropped::Dropped,
-    reply::{Dialect, Output},
+    reply::{Output, PartWriter},
     tools::{Toolbox, choice::Choice},
 };
 use crate::{
@@ -59,7 +59,7 @@ impl<'a, 'c> Draft<'a, 'c> {
 
     /// `dialect` has the last word on the request, before it is marked for caching or forced, and makes the writer of
     /// the reply.
-    pub fn translate<D: Dialect + 'static>(
+    pub fn translate<D: PartWriter + 'static>(
         self,
         dialect: impl FnOnce(&mut Request<'a>, &mut Dropped) -> D,
     ) -> Result<Translation<'c>> {

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 pub struct Parameters<'a> {
     pub max_tokens: Option<u64>,
     pub stop: Vec<Text<'a>>,
-    pub reasoning: Option<Reasoning>,
+    pub reasoning: Option<ReasoningEffort>,
     pub shows_thinking: bool,
     pub is_streamed: bool,
     pub single_call: bool,
@@ -26,14 +26,14 @@ pub struct Parameters<'a> {
     user: Option<Node<'a>>,
 }
 
-pub struct Reasoning {
+pub struct ReasoningEffort {
     /// `None` asks for no thinking.
     effort: Option<Effort>,
     /// The client's name for the setting.
     field: &'static str,
 }
 
-impl Reasoning {
+impl ReasoningEffort {
     pub fn read(effort: Node, field: &'static str) -> Result<Self> {
         let levels = Effort::NAMES.map(|(name, effort)| (name, Some(effort)));
         let levels = [&[("none", None), ("minimal", Some(Effort::Low))], levels.as_slice()].concat();

@@ -7,7 +7,7 @@ use crate::{
 
 pub struct Item {
     pub id: Text<'static>,
-    pub kind: Kind,
+    pub kind: ItemType,
     /// Its text, summary, arguments or input.
     pub content: Text<'static>,
     pub status: Status,
@@ -15,7 +15,7 @@ pub struct Item {
     pub sealed: Option<String>,
 }
 
-pub enum Kind {
+pub enum ItemType {
     Message { is_remark: bool },
     Reasoning,
     Call { call_id: Text<'static>, name: Text<'static>, namespace: Option<Text<'static>>, is_custom: bool },
@@ -89,11 +89,11 @@ impl Item {
     /// The id's prefix tells a later `item_reference`'s kind.
     pub fn new(part: Part, response_id: &Text, index: usize) -> Self {
         let (prefix, kind) = match part {
-            Part::Text { is_remark } => ("msg", Kind::Message { is_remark }),
-            Part::Reasoning => ("rs", Kind::Reasoning),
+            Part::Text { is_remark } => ("msg", ItemType::Message { is_remark }),
+            Part::Reasoning => ("rs", ItemType::Reasoning),
             Part::Call(call) => (
                 if call.is_custom { "ctc" } else { "fc" },
-                Kind::Call {
+                ItemType::Call {
                     call_id: call.id.into_owned(),
                     name: call.name.into_owned(),
                     namespace: call.namespace.map(Text::into_owned),
@@ -108,17 +108,17 @@ impl Item {
 
     pub fn vocabulary(&self) -> &'static Vocabulary {
         match self.kind {
-            Kind::Message { .. } => &MESSAGE,
-            Kind::Reasoning => &REASONING,
-            Kind::Call { is_custom: false, .. } => &FUNCTION_CALL,
-            Kind::Call { is_custom: true, .. } => &CUSTOM_CALL,
+            ItemType::Message { .. } => &MESSAGE,
+            ItemType::Reasoning => &REASONING,
+            ItemType::Call { is_custom: false, .. } => &FUNCTION_CALL,
+            ItemType::Call { is_custom: true, .. } => &CUSTOM_CALL,
         }
     }
 
     /// The one part of a message or a summary.
     pub fn encode_part(&self, out: &mut impl Out) {
         match self.kind {
-            Kind::Reasoning => emit!(out, r#"{"type":"summary_text","text":"# {self.content} "}"),
+            ItemType::Reasoning => emit!(out, r#"{"type":"summary_text","text":"# {self.content} "}"),
             _ => emit!(out, r#"{"type":"output_text","text":"# {self.content} r#","annotations":[],"logprobs":[]}"#),
         }
     }
@@ -141,16 +141,16 @@ impl Encode for Item {
         };
         emit!(out, r#"{"id":"# {self.id});
         match &self.kind {
-            Kind::Message { is_remark } => {
+            ItemType::Message { is_remark } => {
                 let phase = Member("phase", is_remark.then_some("commentary"));
                 emit!(out, r#","type":"message","role":"assistant""# {Raw(status)} {phase});
                 self.encode_parts("content", out);
             }
-            Kind::Reasoning => {
+            ItemType::Reasoning => {
                 emit!(out, r#","type":"reasoning""# {Member("encrypted_content", self.sealed.as_deref().map(Text::escaped))});
                 self.encode_parts("summary", out);
             }
-            Kind::Call { call_id, name, namespace, is_custom } => {
+            ItemType::Call { call_id, name, namespace, is_custom } => {
                 emit!(out, r#","type":"# {if *is_custom { "custom_tool_call" } else { "function_call" }} {Raw(status)}
                     r#","call_id":"# {call_id} r#","name":"# {name} {Member("namespace", namespace.as_ref())}
                     "," {self.vocabulary().field} ":" {self.content});

@@ -1,10 +1,10 @@
 //! Writes a response, whole or as events. A stream ends with the whole response too, so both build the same items.
 
-use super::item::{Item, Kind, Status};
+use super::item::{Item, ItemType, Status};
 use crate::{
     client::openai::{
         error,
-        reply::{Dialect, Finish, Part},
+        reply::{Finish, Part, PartWriter},
         thinking::{self, Prefix},
     },
     failure::Failure,
@@ -93,9 +93,9 @@ impl Reply {
     fn seal(&mut self, blocks: &str) -> String {
         for item in self.items.iter().skip(self.digested) {
             self.prefix = match &item.kind {
-                Kind::Message { .. } => self.prefix.after("", &item.content.decode()),
-                Kind::Call { call_id, .. } => self.prefix.after(call_id.as_escaped(), &item.content.decode()),
-                Kind::Reasoning => self.prefix,
+                ItemType::Message { .. } => self.prefix.after("", &item.content.decode()),
+                ItemType::Call { call_id, .. } => self.prefix.after(call_id.as_escaped(), &item.content.decode()),
+                ItemType::Reasoning => self.prefix,
             };
         }
         let sealed = thinking::seal(blocks, self.prefix);
@@ -117,7 +117,7 @@ impl Events {
     }
 }
 
-impl Dialect for Reply {
+impl PartWriter for Reply {
     fn begin(&mut self, id: Text, model: Option<Text>) {
         let id = id.as_escaped();
         self.id = Some(Text::escaped(id.strip_prefix("msg_").unwrap_or(id).to_owned()));
@@ -131,7 +131,7 @@ impl Dialect for Reply {
     fn open(&mut self, part: Part) {
         let item = Item::new(part, self.id.as_ref().unwrap_or(&Text::default()), self.items.len());
         self.item_bytes += size_of::<Item>() + item.id.len();
-        if let Kind::Call { call_id, name, .. } = &item.kind {
+        if let ItemType::Call { call_id, name, .. } = &item.kind {
             self.item_bytes += call_id.len() + name.len();
         }
         self.items.push(item);
@@ -188,7 +188,7 @@ impl Dialect for Reply {
             self.begin(Text::plain("failed"), None);
         }
         // No call of a failed reply may be run.
-        self.items.truncate(self.items.iter().take_while(|item| !matches!(item.kind, Kind::Call { .. })).count());
+        self.items.truncate(self.items.iter().take_while(|item| !matches!(item.kind, ItemType::Call { .. })).count());
         if let Some(open) = self.items.last_mut().filter(|item| item.status == Status::InProgress) {
             open.status = Status::Incomplete;
         }

@@ -4,7 +4,7 @@ use super::{input, reply::Reply};
 use crate::{
     client::openai::{
         Draft, Translation,
-        request::{content, format::JsonFormat, parameters::Reasoning},
+        request::{content, format::JsonFormat, parameters::ReasoningEffort},
         thinking,
     },
     config::Config,
@@ -76,14 +76,14 @@ fn read_field<'a>(draft: &mut Draft<'a, '_>, field: Node<'a>) -> Result<()> {
                 return Err(wish.invalid("the upstream gives no logprobs."));
             }
         }
-        "max_output_tokens" => draft.parameters.max_tokens = Some(field.whole(1)?),
+        "max_output_tokens" => draft.parameters.max_tokens = Some(field.integer(1)?),
         "tool_choice" => draft.choice = Some(field),
         group @ ("reasoning" | "text") => {
             for member in field.members()? {
                 match (group, &*member.key()) {
                     ("text", "format") => draft.format = JsonFormat::read(member)?,
                     ("reasoning", "effort") => {
-                        draft.parameters.reasoning = Some(Reasoning::read(member, "reasoning.effort")?);
+                        draft.parameters.reasoning = Some(ReasoningEffort::read(member, "reasoning.effort")?);
                     }
                     ("reasoning", "summary" | "generate_summary") => {
                         draft.parameters.shows_thinking = member.keyword()? != "none";

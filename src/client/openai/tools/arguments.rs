@@ -16,9 +16,9 @@ pub type Renames = BTreeMap<String, String>;
 
 /// How a tool's input differs from what the client expects.
 #[derive(Clone, Default, PartialEq)]
-pub enum Packing {
+pub enum InputForm {
     #[default]
-    None,
+    Plain,
     Renamed(Renames),
     /// Free text, under [`ONLY_PROPERTY`].
     Text,
@@ -27,14 +27,14 @@ pub enum Packing {
 }
 
 /// The input of an earlier call. Arguments that are no JSON object are kept, as text inside one.
-pub fn function_input<'a>(arguments: Option<Node<'a>>, packing: &Packing) -> Result<Cow<'a, str>> {
+pub fn function_input<'a>(arguments: Option<Node<'a>>, form: &InputForm) -> Result<Cow<'a, str>> {
     let decoded = match arguments {
         Some(object) if object.is_object() => object.raw().into(),
         Some(text) => text.string()?,
         None => "".into(),
     };
-    Ok(match (json::as_object(decoded), packing) {
-        (Ok(object), Packing::Renamed(renames)) => {
+    Ok(match (json::as_object(decoded), form) {
+        (Ok(object), InputForm::Renamed(renames)) => {
             let respell =
                 |key: &str| Some(PROPERTY_KEY.spell(key.into()).into_owned()).filter(|to| renames.contains_key(to));
             rename(&object, respell).map_or(object, Cow::Owned)
@@ -59,8 +59,8 @@ fn rename(object: &str, new_key: impl Fn(&str) -> Option<String>) -> Option<Stri
 }
 
 /// Turns the pieces of a new call's input into the pieces of its arguments.
-pub struct Unpacker {
-    packing: Packing,
+pub struct ArgumentStream {
+    form: InputForm,
     /// Input that has not been passed on. Of free text that is flowing, this is a quote and the unsent rest.
     input: String,
     progress: Progress,
@@ -73,13 +73,13 @@ enum Progress {
     Done,
 }
 
-impl Unpacker {
-    pub fn new(packing: Packing) -> Self {
-        Self { packing, input: String::new(), progress: Progress::NothingSent }
+impl ArgumentStream {
+    pub fn new(form: InputForm) -> Self {
+        Self { form, input: String::new(), progress: Progress::NothingSent }
     }
 
     pub fn push<'a>(&mut self, piece: Text<'a>) -> Text<'a> {
-        if self.packing == Packing::None {
+        if self.form == InputForm::Plain {
             if !piece.is_empty() {
                 self.progress = Progress::Flowing;
             }
@@ -88,7 +88,7 @@ impl Unpacker {
         if self.progress != Progress::Done {
             self.input.push_str(&piece.decode());
         }
-        if self.packing == Packing::Text { self.free_text().unwrap_or_default() } else { Text::default() }
+        if self.form == InputForm::Text { self.free_text().unwrap_or_default() } else { Text::default() }
     }
 
     /// What is still owed. Input that was cut short is passed on as it is.
@@ -98,13 +98,13 @@ impl Unpacker {
             let document = Document::parse(&input).ok()?;
             read(document.root().member(ONLY_PROPERTY)?)
         };
-        let unpacked = match &self.packing {
+        let unpacked = match &self.form {
             _ if self.progress != Progress::NothingSent => Some(String::new()),
-            Packing::None | Packing::Renamed(_) if input.is_empty() && is_complete => Some("{}".into()),
-            Packing::None => None,
-            Packing::Renamed(renames) => rename(&input, |key| renames.get(key).cloned()),
-            Packing::Text => only_property(|text| Some(text.string().ok()?.into_owned())),
-            Packing::Value => only_property(|value| Some(value.raw().into())),
+            InputForm::Plain | InputForm::Renamed(_) if input.is_empty() && is_complete => Some("{}".into()),
+            InputForm::Plain => None,
+            InputForm::Renamed(renames) => rename(&input, |key| renames.get(key).cloned()),
+            InputForm::Text => only_property(|text| Some(text.string().ok()?.into_owned())),
+            InputForm::Value => only_property(|value| Some(value.raw().into())),
         };
         Text::plain(unpacked.unwrap_or(input))
     }

@@ -14,7 +14,7 @@ use crate::{
     messages::Tool,
     schema::{self, Complexity, tool::NO_PARAMETERS},
 };
-use arguments::{ONLY_PROPERTY, Packing};
+use arguments::{InputForm, ONLY_PROPERTY};
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet},
@@ -38,7 +38,7 @@ pub type Originals = BTreeMap<String, Original>;
 pub struct Original {
     pub name: String,
     pub namespace: Option<String>,
-    pub packing: Packing,
+    pub form: InputForm,
     /// The tool is the filter's own, and its input is the reply's JSON.
     pub is_answer: bool,
 }
@@ -61,9 +61,9 @@ impl<'a> Toolbox<'a> {
         let name = fields.need("name")?.name()?;
         let namespace = namespace.map(Node::name).transpose()?;
         let mut description = fields.get("description").map(Node::text).transpose()?;
-        let (schema, packing) = match fields.get("parameters") {
-            _ if tool.kind() == "custom" => (custom_schema(fields, &mut description)?.into(), Packing::Text),
-            None => (NO_PARAMETERS.into(), Packing::None),
+        let (schema, form) = match fields.get("parameters") {
+            _ if tool.kind() == "custom" => (custom_schema(fields, &mut description)?.into(), InputForm::Text),
+            None => (NO_PARAMETERS.into(), InputForm::Plain),
             Some(parameters) => schema::tool::repair(parameters)?,
         };
         let upstream = self.names.claim(qualified(namespace.as_deref(), name.clone()));
@@ -71,10 +71,9 @@ impl<'a> Toolbox<'a> {
             // Its name upstream has lost its meaning.
             description.get_or_insert_default().push(&Text::plain(format!("\n\nThis tool's own name is `{name}`.")));
         }
-        if upstream != name || packing != Packing::None {
+        if upstream != name || form != InputForm::Plain {
             let (name, namespace) = (name.clone().into_owned(), namespace.clone().map(Cow::into_owned));
-            self.originals
-                .insert(upstream.clone().into_owned(), Original { name, namespace, packing, is_answer: false });
+            self.originals.insert(upstream.clone().into_owned(), Original { name, namespace, form, is_answer: false });
         }
         self.declared.insert((name, namespace.unwrap_or_default(), self.tools.len()), upstream.clone());
         self.tools.push(Tool {
@@ -100,9 +99,9 @@ impl<'a> Toolbox<'a> {
     }
 
     /// Adds the filter's own tool for a JSON answer, and returns its name.
-    pub fn declare_answer(&mut self, description: Text<'a>, schema: Cow<'a, str>, packing: Packing) -> String {
+    pub fn declare_answer(&mut self, description: Text<'a>, schema: Cow<'a, str>, form: InputForm) -> String {
         let name = self.names.claim("json_answer".into()).into_owned();
-        self.originals.insert(name.clone(), Original { packing, is_answer: true, ..Original::default() });
+        self.originals.insert(name.clone(), Original { form, is_answer: true, ..Original::default() });
         let tool = Tool {
             name: Text::plain(name.clone()),
             description: Some(description),
@@ -114,14 +113,14 @@ impl<'a> Toolbox<'a> {
         name
     }
 
-    /// The name upstream and the packing of the tool that an earlier call names, whether or not it is still offered.
-    pub fn called(&self, call: Node<'a>) -> Result<(Text<'a>, &Packing)> {
+    /// The name upstream and the form of the tool that an earlier call names, whether or not it is still offered.
+    pub fn called(&self, call: Node<'a>) -> Result<(Text<'a>, &InputForm)> {
         let name = call.need("name")?.name()?;
         let namespace = call.get("namespace").map(Node::name).transpose()?.unwrap_or_default();
         let declared = self.find(name.clone(), Some(namespace.clone())).next().cloned();
         let upstream = declared.unwrap_or_else(|| TOOL_NAME.spell(qualified(Some(&namespace), name)));
-        let packing = self.originals.get(&*upstream).map_or(&Packing::None, |original| &original.packing);
-        Ok((Text::escaped(upstream), packing))
+        let form = self.originals.get(&*upstream).map_or(&InputForm::Plain, |original| &original.form);
+        Ok((Text::escaped(upstream), form))
     }
 
     /// Keeps `strict` where the upstream can enforce it. `used` is what the output format takes of its limits, and is
