@@ -1,10 +1,11 @@
 //! Server-sent events: reading them from chunks cut anywhere, and writing them.
 
-use crate::json::BYTE_ORDER_MARK;
+use crate::json::{self, BYTE_ORDER_MARK, Encode, Object};
 
 /// A comment, which readers skip.
 pub const KEEP_ALIVE: &str = ": keep-alive\n\n";
 
+/// Splits a stream into its events.
 #[derive(Default)]
 pub struct Splitter {
     /// The start of a line that the last chunk cut.
@@ -60,8 +61,27 @@ impl Splitter {
     }
 }
 
-/// Appends an event whose JSON `data` writes. An empty `name` gives no `event:` line.
-pub fn frame(out: &mut String, name: &str, data: impl FnOnce(&mut String)) {
+/// Appends an event whose data is an object. `name` is its `type`, as in Messages and Responses.
+pub fn typed_event(out: &mut String, name: &'static str, fill: impl FnOnce(&mut Object)) {
+    frame(out, name, |out| {
+        json::object(out, |event| {
+            event.field("type", json::Text::escaped(name));
+            fill(event);
+        });
+    });
+}
+
+/// Appends an event with no `event:` line, as in Chat Completions.
+pub fn unnamed_event(out: &mut String, fill: impl FnOnce(&mut Object)) {
+    frame(out, "", |out| json::object(out, fill));
+}
+
+/// Appends an event whose data is at hand. An empty `name` gives no `event:` line.
+pub fn event(out: &mut String, name: &str, data: impl Encode) {
+    frame(out, name, |out| data.encode(out));
+}
+
+fn frame(out: &mut String, name: &str, data: impl FnOnce(&mut String)) {
     out.reserve(256);
     if !name.is_empty() {
         out.extend(["event: ", name, "\n"]);

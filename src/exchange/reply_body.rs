@@ -105,7 +105,7 @@ impl Exchange {
             (_, body) => match body.and_then(|body| model_list::translate(&body, &self.config)) {
                 Ok(list) => {
                     self.report.outcome = Outcome::Ok;
-                    list
+                    list.into_string()
                 }
                 Err(_) => return self.break_off(),
             },

@@ -76,7 +76,7 @@ impl Exchange {
             Dialect::Messages => {
                 let prepared = messages::prepare(text, &config)?;
                 self.name_model(prepared.model);
-                (prepared.body, prepared.enforcement)
+                (prepared.body.map(json::Json::into_string), prepared.enforcement)
             }
             Dialect::Chat | Dialect::Responses => {
                 let translate =
@@ -85,10 +85,10 @@ impl Exchange {
                 self.name_model(translation.model);
                 (plan.is_streamed, plan.dropped) = (translation.is_streamed, translation.dropped);
                 plan.writer = Some(translation.writer);
-                (Some(translation.body), translation.enforcement)
+                (Some(translation.body.into_string()), translation.enforcement)
             }
             // These have no reply to check.
-            Dialect::CountTokens => (messages::prepare(text, &config)?.body, None),
+            Dialect::CountTokens => (messages::prepare(text, &config)?.body.map(json::Json::into_string), None),
             Dialect::Batches => (messages::prepare_batch(text, &config)?, None),
             Dialect::Models => (None, None),
         };

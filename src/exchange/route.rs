@@ -66,6 +66,10 @@ impl Dialect {
     }
 
     pub(super) fn error_body(self, failure: &Failure) -> String {
-        if self.is_openai() { openai::error::body(failure) } else { messages::error::body(failure) }
+        if self.is_openai() {
+            openai::error::body(failure).into_string()
+        } else {
+            messages::error::body(failure).into_string()
+        }
     }
 }

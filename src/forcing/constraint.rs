@@ -2,22 +2,23 @@
 
 use super::Demand;
 use crate::{
-    json::{self, Document, Node, Raw, json},
+    json::{Document, Json, Node},
     limits,
     schema::{self, Complexity},
 };
 
-const AS_STRING: &str = r#"{"type":"string","description":"The arguments: a JSON object, written as a string."}"#;
+const AS_STRING: Json =
+    Json::literal(r#"{"type":"string","description":"The arguments: a JSON object, written as a string."}"#);
 
 pub struct Constraint {
-    schema: String,
+    schema: Json<'static>,
     candidates: Vec<Candidate>,
 }
 
 struct Candidate {
     name: String,
     /// The schema that the arguments are checked against.
-    arguments: String,
+    arguments: Json<'static>,
     /// No format can describe the arguments, so they travel as a JSON string.
     is_quoted: bool,
 }
@@ -44,7 +45,11 @@ impl Constraint {
             used = used.plus(reduced.as_ref().map(|reduced| reduced.complexity).unwrap_or_default());
             room = room.saturating_sub(reduced.as_ref().map_or(0, |reduced| reduced.json.len()));
             let is_quoted = reduced.is_none();
-            Some(Candidate { name, arguments: reduced.map_or_else(|| declared.raw().into(), |it| it.json), is_quoted })
+            Some(Candidate {
+                name,
+                arguments: reduced.map_or_else(|| Json::from(declared).into_owned(), |it| it.json),
+                is_quoted,
+            })
         };
         let candidates: Vec<_> = tools.filter_map(candidate).collect();
         let schema = match candidates.as_slice() {
@@ -52,15 +57,14 @@ impl Constraint {
             [only] if !only.is_quoted => only.arguments.clone(),
             [only] => only.branch(),
             several => {
-                let branches: Vec<_> = several.iter().map(|candidate| Raw(candidate.branch())).collect();
-                json!(r#"{"type":"object","properties":{"call":{"anyOf":"# {branches}
-                    r#"}},"required":["call"],"additionalProperties":false}"#)
+                let branches: Vec<_> = several.iter().map(|candidate| candidate.branch()).collect();
+                closed_object(&[("call", Json::object(|call| call.field("anyOf", branches)))])
             }
         };
         Some(Self { schema, candidates })
     }
 
-    pub fn schema(&self) -> &str {
+    pub fn schema(&self) -> &Json<'static> {
         &self.schema
     }
 
@@ -75,8 +79,9 @@ impl Constraint {
     }
 
     /// The tool and the arguments that an answer holds. Some upstreams ignore the format, so nothing is taken on trust.
-    pub fn call(&self, answer: &str) -> Option<(String, String)> {
-        let answer = Document::parse(json::unfenced(answer)?).ok()?;
+    pub fn call(&self, answer: &str) -> Option<(String, Json<'static>)> {
+        let answer = Json::unfenced(answer)?;
+        let answer = Document::parse(answer.as_str()).ok()?;
         let (candidate, arguments) = match self.candidates.as_slice() {
             [only] if !only.is_quoted => (only, answer.root()),
             candidates => {
@@ -87,15 +92,27 @@ impl Constraint {
         };
         let arguments = if candidate.is_quoted { arguments.string().ok()? } else { arguments.raw().into() };
         let arguments = Document::parse(&arguments).ok()?;
-        let is_valid = arguments.root().is_object() && schema::fits(arguments.root(), &candidate.arguments);
-        is_valid.then(|| (candidate.name.clone(), arguments.root().raw().into()))
+        let is_valid = arguments.root().is_object() && schema::fits(arguments.root(), candidate.arguments.as_str());
+        is_valid.then(|| (candidate.name.clone(), Json::from(arguments.root()).into_owned()))
     }
 }
 
 impl Candidate {
-    fn branch(&self) -> String {
-        json!(r#"{"type":"object","properties":{"tool":{"type":"string","enum":["# {self.name} r#"]},"arguments":"#
-            {Raw(if self.is_quoted { AS_STRING } else { &self.arguments })}
-            r#"},"required":["tool","arguments"],"additionalProperties":false}"#)
+    fn branch(&self) -> Json<'static> {
+        let name = Json::object(|name| {
+            name.field("type", "string");
+            name.array("enum", |names| names.item(&self.name));
+        });
+        closed_object(&[("tool", name), ("arguments", if self.is_quoted { AS_STRING } else { self.arguments.clone() })])
     }
+}
+
+/// The schema of an object that has exactly these properties.
+fn closed_object(properties: &[(&'static str, Json)]) -> Json<'static> {
+    Json::object(|object| {
+        object.field("type", "object");
+        object.object("properties", |listed| properties.iter().for_each(|(key, schema)| listed.field(key, schema)));
+        object.array("required", |keys| properties.iter().for_each(|(key, _)| keys.item(key)));
+        object.field("additionalProperties", false);
+    })
 }

@@ -3,7 +3,7 @@
 use crate::{
     config::{Forcing, Wording},
     json::Text,
-    messages,
+    messages::{Calls, ToolChoice},
 };
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ pub struct Demand {
     pub allowed: Option<BTreeSet<String>>,
     /// If not, the model may also answer in words.
     pub required: bool,
-    pub single_call: bool,
+    pub calls: Calls,
     /// Words that are JSON of this schema meet the demand too.
     pub answer_schema: Option<String>,
 }
@@ -23,14 +23,13 @@ impl Demand {
     }
 
     /// The `tool_choice` that says the same, if there is one.
-    pub(super) fn as_native_choice(&self) -> Option<String> {
-        let (kind, name) = match &self.allowed {
-            _ if !self.required => return None,
-            None => ("any", None),
-            Some(names) if names.len() == 1 => ("tool", names.first()),
-            Some(_) => return None,
-        };
-        Some(messages::tool_choice(kind, name.map(String::as_str), self.single_call))
+    pub(super) fn as_tool_choice(&self) -> Option<ToolChoice<'_>> {
+        match &self.allowed {
+            _ if !self.required => None,
+            None => Some(ToolChoice::Any(self.calls)),
+            Some(names) if names.len() == 1 => Some(ToolChoice::Tool(names.first()?, self.calls)),
+            Some(_) => None,
+        }
     }
 
     pub(super) fn instruction(&self, settings: &Forcing) -> Text<'static> {

@@ -2,8 +2,8 @@
 
 use super::Terms;
 use crate::{
-    json::{self, Node, Text},
-    messages::{self, Block, BlockKind, Body, Delta, Event, EventWriter, whole_input},
+    json::{Json, Node, Text},
+    messages::{self, Block, BlockKind, Body, Calls, Delta, Event, EventWriter, whole_input},
 };
 
 /// A ping stands in for this many deltas that the client does not get, so that its idle timer keeps quiet.
@@ -60,7 +60,7 @@ impl Gate {
         let is_wanted = match kind {
             BlockKind::Text => true,
             BlockKind::Thinking => terms.keeps_thinking,
-            BlockKind::Call => is_allowed() && !(terms.demand.single_call && self.has_client_call),
+            BlockKind::Call => is_allowed() && !(terms.demand.calls == Calls::One && self.has_client_call),
             BlockKind::ServerCall | BlockKind::Other => true,
         };
         match kind {
@@ -128,7 +128,7 @@ impl Gate {
         let quote = |held: &Held| match held.kind {
             BlockKind::Text => Some(held.content()).filter(|text| !text.is_blank()).map(Body::Text),
             BlockKind::Call => {
-                let input = json::as_object(held.content().decode()).unwrap_or("{}".into());
+                let input = Json::checked_object(held.content().decode()).unwrap_or(Json::EMPTY_OBJECT);
                 let field = |call: Node, key| call.text_at(key).unwrap_or_default().into_owned();
                 reread(&held.block, |call| Body::Call { id: field(call, "id"), name: field(call, "name"), input })
             }
@@ -147,7 +147,12 @@ impl Held {
     fn content(&self) -> Text<'static> {
         let mut content = Text::default();
         reread(&self.block, |block| {
-            content.push(&block.text_at("text").or_else(|| whole_input(block).map(Text::plain)).unwrap_or_default());
+            content.push(
+                &block
+                    .text_at("text")
+                    .or_else(|| whole_input(block).map(|input| Text::plain(input.into_string())))
+                    .unwrap_or_default(),
+            );
         });
         for delta in &self.deltas {
             reread(delta, |delta| {

@@ -32,7 +32,7 @@ pub fn place(request: &mut Request, instruction: Text<'static>, model: &Model) {
 pub fn move_cache_mark(request: &mut Request) {
     if let Some(cache) = request.cache.take() {
         let turns = request.turns.iter_mut().rev().filter(|turn| !turn.is_temporary());
-        turns.map(|turn| &mut turn.content).chain(&mut request.system).any(|content| content.mark_end(cache));
+        turns.map(|turn| &mut turn.content).chain(&mut request.system).any(|content| content.mark_end(&cache));
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     budget::Lease,
     config::Forcing,
-    json::{self, Document, Raw, Text, json},
+    json::{Document, Json, Text},
     messages::{Ending, Event, EventWriter, Reader, Stop, Usage},
     schema,
 };
@@ -123,7 +123,7 @@ impl Ladder {
             request.constrain(None);
             Text::plain("Answer without calling a tool.")
         };
-        Some(request.follow_up(self.gate.quote(), prompt))
+        Some(request.follow_up(self.gate.quote(), prompt, first.len()))
     }
 
     /// Takes a re-ask's reply. False if it is no reply at all. `nonce` makes the id of a call unique.
@@ -146,8 +146,13 @@ impl Ladder {
             && let Some((name, input)) = constraint.call(&gate.words())
         {
             let id = format!("toolu_{:016x}", xxhash_rust::xxh3::xxh3_64_with_seed(reply, nonce));
-            let call = json!(r#"{"type":"tool_use","id":"# {id} r#","name":"# {name} r#","input":"# {Raw(input)} "}");
-            reread(&call, |call| gate.open(call, &self.terms, client));
+            let call = Json::object(|call| {
+                call.field("type", "tool_use");
+                call.field("id", id);
+                call.field("name", name);
+                call.field("input", input);
+            });
+            reread(call.as_str(), |call| gate.open(call, &self.terms, client));
             gate.close(client);
             ending.restate("tool_use");
         }
@@ -197,7 +202,8 @@ impl Ladder {
         let answer_schema = demand.answer_schema.as_ref().filter(|_| self.constraint.is_none());
         let is_answer = |schema: &String| {
             let words = gate.words();
-            let answer = json::unfenced(&words).and_then(|answer| Document::parse(answer).ok());
+            let answer = Json::unfenced(&words);
+            let answer = answer.as_ref().and_then(|answer| Document::parse(answer.as_str()).ok());
             answer.is_some_and(|answer| schema::fits(answer.root(), schema))
         };
         gate.has_allowed_call || (!gate.has_withheld_call && (!demand.required || answer_schema.is_some_and(is_answer)))

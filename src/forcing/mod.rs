@@ -15,8 +15,8 @@ pub use ladder::{Ladder, Rung};
 
 use crate::{
     config::Config,
-    json::Node,
-    messages::{self, Request},
+    json::{Json, Node},
+    messages::{Request, ToolChoice},
     models::{Effort, Model},
 };
 
@@ -42,13 +42,13 @@ pub fn rewrite(request: &mut Request, demand: Demand, model: &Model, config: &Co
     if !config.forcing.always_rewrite
         && model.forces_natively
         && !keeps_thinking
-        && let Some(choice) = demand.as_native_choice()
+        && let Some(choice) = demand.as_tool_choice()
     {
-        request.set("tool_choice", choice);
+        request.set("tool_choice", Json::of(choice));
         return Enforcement::ByModel;
     }
     let choice = request.sent("tool_choice").map(as_auto);
-    request.set("tool_choice", choice.unwrap_or_else(|| messages::tool_choice("auto", None, demand.single_call)));
+    request.set("tool_choice", choice.unwrap_or_else(|| Json::of(ToolChoice::Auto(demand.calls))));
     // History held upstream would keep the instruction and the failed attempts.
     request.remove("thread");
     request.remove("resumption");
@@ -60,8 +60,9 @@ pub fn rewrite(request: &mut Request, demand: Demand, model: &Model, config: &Co
 }
 
 /// A Messages client's choice keeps its other members.
-fn as_auto(choice: Node) -> String {
-    let mut auto = String::from("{");
-    choice.emit_except(&["type", "name"], &mut auto);
-    auto + r#""type":"auto"}"#
+fn as_auto(choice: Node) -> Json<'static> {
+    Json::object(|auto| {
+        auto.copy_except(choice, &["type", "name"]);
+        auto.field("type", "auto");
+    })
 }

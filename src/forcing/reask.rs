@@ -4,8 +4,8 @@
 use super::{Terms, instruction};
 use crate::{
     failure::Result,
-    json::{self, Node, Text, json},
-    messages::{self, Block, Body, Request, Role, Turn},
+    json::{Json, Node, Text},
+    messages::{self, Block, Body, Request, Role, ToolChoice, Turn},
 };
 
 const SMALLEST_THINKING_BUDGET: u64 = 1024;
@@ -13,7 +13,7 @@ const SMALLEST_THINKING_BUDGET: u64 = 1024;
 pub struct Repeat<'a> {
     request: Request<'a>,
     /// New members of `output_config`.
-    output: Vec<(&'static str, String)>,
+    output: Vec<(&'static str, Json<'static>)>,
 }
 
 /// With `frugal` terms, the model is asked to think as little as it can.
@@ -23,28 +23,28 @@ pub fn repeat<'a>(first: Node<'a>, frugal: Option<&Terms>) -> Result<Repeat<'a>>
     repeat.request.remove("stream");
     instruction::move_cache_mark(&mut repeat.request);
     if let Some(effort) = frugal.and_then(|terms| terms.lowest_effort) {
-        repeat.output.push(("effort", json!({ effort.name() })));
+        repeat.output.push(("effort", Json::of(effort.name())));
     }
     if frugal.is_some_and(|terms| terms.keeps_thinking) {
-        let budget = [("budget_tokens", json!({ SMALLEST_THINKING_BUDGET }))];
-        repeat.request.set("thinking", json::amended(first.get("thinking"), &budget));
+        let budget = [("budget_tokens", Json::of(SMALLEST_THINKING_BUDGET))];
+        repeat.request.set("thinking", Json::amended(first.get("thinking"), &budget));
     }
     Ok(repeat)
 }
 
 impl<'a> Repeat<'a> {
     /// Rules out calls, and asks for JSON if there is a schema.
-    pub fn constrain(&mut self, schema: Option<&str>) {
-        self.request.set("tool_choice", messages::tool_choice("none", None, false));
+    pub fn constrain(&mut self, schema: Option<&Json>) {
+        self.request.set("tool_choice", Json::of(ToolChoice::None));
         if let Some(schema) = schema {
             self.request.remove("stop_sequences");
             self.output.push(("format", messages::output_format(schema)));
         }
     }
 
-    pub fn follow_up(mut self, failed: Vec<Block<'a>>, prompt: Text<'a>) -> String {
+    pub fn follow_up(mut self, failed: Vec<Block<'a>>, prompt: Text<'a>, bytes: usize) -> String {
         if !self.output.is_empty() {
-            self.request.set("output_config", json::amended(self.request.sent("output_config"), &self.output));
+            self.request.set("output_config", Json::amended(self.request.sent("output_config"), &self.output));
         }
         let refuse = |block: &Block<'a>| match &block.body {
             Body::Call { id, .. } => {
@@ -61,6 +61,6 @@ impl<'a> Repeat<'a> {
         // A user turn may not follow a system message.
         let follows_system = turns.last().is_some_and(|turn| turn.role == Role::System);
         turns.push(Turn::new(if follows_system { Role::System } else { Role::User }, blocks));
-        json::exact(&self.request)
+        self.request.to_json(bytes).into_string()
     }
 }

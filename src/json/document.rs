@@ -9,6 +9,7 @@ use crate::{
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition, Peek};
 use std::borrow::Cow;
 
+/// A JSON text that has been checked, with an index of its values.
 pub struct Document<'a> {
     pub(super) text: Cow<'a, str>,
     /// Each value, followed by the values inside it.
@@ -16,6 +17,7 @@ pub struct Document<'a> {
     pub(super) has_escaped_keys: bool,
 }
 
+/// Where one value lies, and the key that it stands under.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Entry {
     pub key: Span,
@@ -23,6 +25,7 @@ pub(super) struct Entry {
     pub descendants: u32,
 }
 
+/// A range of the document's bytes.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Span {
     pub start: u32,

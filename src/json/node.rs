@@ -11,6 +11,7 @@ use crate::{
 };
 use std::{borrow::Cow, fmt::Display};
 
+/// One value of a [`Document`], and the values inside it.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     document: &'a Document<'a>,
@@ -147,7 +148,7 @@ impl<'a> Node<'a> {
         Ok(if text.has_escapes() { unescape(self.raw()).into() } else { text.into_escaped() })
     }
 
-    /// A model's, a tool's or a namespace's. It is limited, as it gets repeated.
+    /// The name of a model, a tool or a namespace. Its length is limited, as it gets repeated.
     pub fn name(self) -> Result<Cow<'a, str>> {
         self.at_most(limits::NAME_BYTES)?.string()
     }

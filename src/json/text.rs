@@ -3,6 +3,7 @@
 use jiter::Jiter;
 use std::borrow::Cow;
 
+/// A string as it stands between JSON's quotes. Most text is only copied, so it is decoded only on demand.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Text<'a>(Cow<'a, str>);
 
@@ -21,6 +22,13 @@ impl<'a> Text<'a> {
         quoted.pop();
         quoted.replace_range(..quoted.len().min(1), "");
         Self(quoted.into())
+    }
+
+    /// Several texts as one.
+    pub fn joined(pieces: &[&Text]) -> Text<'static> {
+        let mut joined = String::with_capacity(pieces.iter().map(|piece| piece.len()).sum());
+        joined.extend(pieces.iter().map(|piece| piece.as_escaped()));
+        Text(joined.into())
     }
 
     pub fn as_escaped(&self) -> &str {

@@ -1,14 +1,16 @@
 //! Content blocks.
 
-use crate::json::{Encode, Member, Node, Out, Raw, Text, emit};
+use crate::json::{self, Array, Encode, Json, Node, Object, Text};
 use std::borrow::Cow;
 
+/// One content block of a request.
 pub struct Block<'a> {
     pub body: Body<'a>,
-    /// The JSON of a `cache_control` to put on it.
-    pub cache: Option<&'a str>,
+    /// A `cache_control` to put on it.
+    pub cache: Option<Json<'a>>,
 }
 
+/// What a block holds.
 pub enum Body<'a> {
     /// As a Messages client sent it.
     Sent(Node<'a>),
@@ -18,15 +20,15 @@ pub enum Body<'a> {
         source: Source<'a>,
         title: Option<Text<'a>>,
     },
-    /// The JSON of adjacent thinking blocks, and a digest of all that preceded them when they were written.
+    /// An array of adjacent thinking blocks, and a digest of all that preceded them when they were written.
     Thinking {
-        blocks: String,
+        blocks: Json<'static>,
         prefix: u64,
     },
     Call {
         id: Text<'a>,
         name: Text<'a>,
-        input: Cow<'a, str>,
+        input: Json<'a>,
     },
     Result {
         id: Text<'a>,
@@ -35,12 +37,14 @@ pub enum Body<'a> {
     },
 }
 
+/// Where an image or a document comes from.
 pub enum Source<'a> {
     Base64 { media_type: &'static str, data: Text<'a> },
     Plain(Text<'a>),
     Url(Text<'a>),
 }
 
+/// The sorts of block that the filter treats differently.
 #[derive(Clone, Copy, PartialEq)]
 pub enum BlockKind {
     Text,
@@ -92,51 +96,86 @@ impl<'a> Block<'a> {
     }
 }
 
-impl Encode for Block<'_> {
-    fn encode(&self, out: &mut impl Out) {
-        self.body.encode_marked(self.cache, out);
+/// Adds the blocks to a `content` array.
+pub(super) fn write_blocks(blocks: &[Block], content: &mut Array) {
+    for block in blocks {
+        match (&block.body, &block.cache) {
+            (Body::Thinking { blocks, .. }, _) => content.merge(blocks),
+            (Body::Sent(sent), None) => content.item(sent),
+            (body, cache) => content.object(|members| {
+                body.write_members(members);
+                members.optional("cache_control", cache.as_ref());
+            }),
+        }
     }
 }
 
 impl Body<'_> {
-    pub fn encode_marked(&self, cache: Option<&str>, out: &mut impl Out) {
+    /// Appends the block without its `cache_control`. These bytes feed the thinking digest, so they are a stored
+    /// format.
+    pub fn write_unmarked(&self, out: &mut String) {
         match self {
-            Self::Sent(block) => {
-                let Some(cache) = cache else { return block.encode(out) };
-                out.put("{");
-                block.emit_except(&["cache_control"], out);
-                return emit!(out, r#""cache_control":"# {Raw(cache)} "}");
+            Self::Thinking { blocks, .. } => out.push_str(blocks.inside()),
+            _ => json::object(out, |members| self.write_members(members)),
+        }
+    }
+
+    /// Such as `"type":"tool_use","id":"a","name":"f","input":{}`.
+    fn write_members(&self, block: &mut Object) {
+        match self {
+            Self::Sent(sent) => block.copy_except(*sent, &["cache_control"]),
+            // It stands for several blocks, so the callers write it.
+            Self::Thinking { .. } => {}
+            Self::Text(text) => {
+                block.field("type", "text");
+                block.field("text", text);
             }
-            Self::Thinking { blocks, .. } => return out.put(blocks),
-            Self::Text(text) => emit!(out, r#"{"type":"text","text":"# {text}),
-            Self::Image(source) => emit!(out, r#"{"type":"image","source":"# {source}),
+            Self::Image(source) => {
+                block.field("type", "image");
+                block.field("source", source);
+            }
             Self::Document { source, title } => {
-                emit!(out, r#"{"type":"document","source":"# {source} {Member("title", title.as_ref())});
+                block.field("type", "document");
+                block.field("source", source);
+                block.optional("title", title.as_ref());
             }
             Self::Call { id, name, input } => {
-                emit!(out, r#"{"type":"tool_use","id":"# {id} r#","name":"# {name} r#","input":"# {Raw(input)});
+                block.field("type", "tool_use");
+                block.field("id", id);
+                block.field("name", name);
+                block.field("input", input);
             }
             Self::Result { id, content, is_error } => {
-                emit!(out, r#"{"type":"tool_result","tool_use_id":"# {id} {Member("is_error", is_error.then_some(true))});
+                block.field("type", "tool_result");
+                block.field("tool_use_id", id);
+                block.optional("is_error", is_error.then_some(true));
                 match content.as_slice() {
                     [] => {}
-                    [Block { body: Self::Text(text), .. }] => emit!(out, r#","content":"# {text}),
-                    _ => emit!(out, r#","content":"# {content}),
+                    [Block { body: Self::Text(text), .. }] => block.field("content", text),
+                    _ => block.array("content", |items| write_blocks(content, items)),
                 }
             }
         }
-        emit!(out, {Member("cache_control", cache.map(Raw))} "}");
     }
 }
 
 impl Encode for Source<'_> {
-    fn encode(&self, out: &mut impl Out) {
-        match self {
+    fn encode(&self, out: &mut String) {
+        json::object(out, |source| match self {
             Self::Base64 { media_type, data } => {
-                emit!(out, r#"{"type":"base64","media_type":"# {media_type} r#","data":"# {data} "}");
+                source.field("type", "base64");
+                source.field("media_type", media_type);
+                source.field("data", data);
             }
-            Self::Plain(text) => emit!(out, r#"{"type":"text","media_type":"text/plain","data":"# {text} "}"),
-            Self::Url(url) => emit!(out, r#"{"type":"url","url":"# {url} "}"),
-        }
+            Self::Plain(text) => {
+                source.field("type", "text");
+                source.field("media_type", "text/plain");
+                source.field("data", text);
+            }
+            Self::Url(url) => {
+                source.field("type", "url");
+                source.field("url", url);
+            }
+        });
     }
 }

@@ -2,13 +2,21 @@
 
 use crate::{
     failure::{Failure, excerpt},
-    json::{self, Document, Member, Node, Raw, Text, json},
+    json::{self, Document, Json, Node, Text},
 };
 
-pub fn body(failure: &Failure) -> String {
-    let details = failure.code.as_ref().map(|code| Raw(json!(r#"{"error_code":"# {code} "}")));
-    json!(r#"{"type":"error","error":{"type":"# {&*failure.kind} r#","message":"# {failure.message}
-        {Member("details", details)} "}}")
+/// `{"type":"error","error":{"type":"…","message":"…"}}`
+pub fn body(failure: &Failure) -> Json<'static> {
+    Json::object(|body| {
+        body.field("type", "error");
+        body.object("error", |error| {
+            error.field("type", &*failure.kind);
+            error.field("message", &failure.message);
+            if let Some(code) = &failure.code {
+                error.object("details", |details| details.field("error_code", code));
+            }
+        });
+    })
 }
 
 /// The failure that a reply of this status stands for, whoever sent it and whatever its body holds.

@@ -3,7 +3,7 @@
 use super::Usage;
 use crate::{
     failure::Failure,
-    json::{Node, Text},
+    json::{Json, Node, Text},
 };
 
 /// `Start`, then `Open`, `Delta`s and `Close` for one block at a time, then `End`. `Fail` may end it anywhere.
@@ -31,6 +31,7 @@ pub trait EventWriter {
     fn retained(&self) -> usize;
 }
 
+/// A piece of a streamed block.
 pub enum Delta<'a> {
     Text(Text<'a>),
     Thinking(Text<'a>),
@@ -54,24 +55,26 @@ impl<'a> Delta<'a> {
 }
 
 /// The input that a call opens with, unless it is the empty one that deltas follow.
-pub fn whole_input(call: Node<'_>) -> Option<&str> {
-    let has_content = |input: &&str| input.bytes().any(|b| !matches!(b, b'{' | b'}') && !b.is_ascii_whitespace());
-    call.get("input").map(Node::raw).filter(has_content)
+pub fn whole_input(call: Node<'_>) -> Option<Json<'_>> {
+    let has_content = |input: &str| input.bytes().any(|b| !matches!(b, b'{' | b'}') && !b.is_ascii_whitespace());
+    call.get("input").filter(|input| has_content(input.raw())).map(Json::from)
 }
 
+/// How a reply ended, and what it cost.
 #[derive(Default)]
 pub struct Ending {
     /// The stop reason as sent.
     pub reason: Text<'static>,
-    /// Members that stand beside `stop_reason` in a stream's `delta`, each with a trailing comma.
-    pub details: String,
-    /// Members that stand beside `usage`, likewise.
-    pub extras: String,
+    /// An object of the members that stand beside `stop_reason` in a stream's `delta`.
+    pub details: Option<Json<'static>>,
+    /// An object of the members that stand beside `usage`.
+    pub extras: Option<Json<'static>>,
     /// Why the model refused.
     pub explanation: Option<Text<'static>>,
     pub usage: Usage,
 }
 
+/// The sorts of stop reason that the filter treats differently.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stop {
     /// The model finished, or met a stop sequence.

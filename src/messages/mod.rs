@@ -10,7 +10,7 @@ mod usage;
 pub use block::{Block, BlockKind, Body, Source};
 pub use event::{Delta, Ending, Event, EventWriter, Stop, whole_input};
 pub use reader::Reader;
-pub use request::{Content, Request, Role, Tool, Turn, output_format, tool_choice};
+pub use request::{Calls, Content, Request, Role, Tool, ToolChoice, Turn, output_format};
 pub use usage::{Tokens, Usage};
 
 use crate::{failure::Result, json::Document};

@@ -3,7 +3,7 @@
 use super::{Ending, Event, Usage, error};
 use crate::{
     failure::{Failure, Result},
-    json::{self, Node, Text, surrogates},
+    json::{self, Json, Node, Text, surrogates},
     sse::Splitter,
 };
 use std::collections::BTreeMap;
@@ -136,11 +136,12 @@ impl Message {
         self.phase = Phase::Started;
         self.count(message);
         if self.stop(message) {
-            for member in message.except(&["id", "type", "role", "model", "content", "stop_reason", "usage"]) {
-                let ending = &mut self.ending;
-                let place = if DETAILS.contains(&&*member.key()) { &mut ending.details } else { &mut ending.extras };
-                json::emit!(place, {member.key_text()} ":" {member} ",");
-            }
+            let others = message.except(&["id", "type", "role", "model", "content", "stop_reason", "usage"]);
+            let is_detail = |member: &Node| DETAILS.contains(&&*member.key());
+            self.ending.details =
+                Some(Json::object(|it| others.clone().filter(is_detail).for_each(|member| it.copy(member))));
+            self.ending.extras =
+                Some(Json::object(|it| others.filter(|member| !is_detail(member)).for_each(|member| it.copy(member))));
         }
         each(Event::Start(message));
         for block in blocks {
@@ -190,9 +191,8 @@ impl Message {
     fn message_delta(&mut self, event: Node) {
         self.count(event);
         if let Some(delta) = event.get("delta").filter(|delta| self.stop(*delta)) {
-            (self.ending.details, self.ending.extras) = Default::default();
-            delta.emit_except(&["stop_reason"], &mut self.ending.details);
-            event.emit_except(&["type", "delta", "usage"], &mut self.ending.extras);
+            self.ending.details = Some(Json::object(|details| details.copy_except(delta, &["stop_reason"])));
+            self.ending.extras = Some(Json::object(|extras| extras.copy_except(event, &["type", "delta", "usage"])));
         }
     }
 

@@ -1,33 +1,35 @@
 //! A Messages request: a client's own with edits, or one that a dialect built. What is not edited is copied as sent.
 
-use super::{Block, BlockKind, Body};
+use super::{Block, BlockKind, Body, block::write_blocks};
 use crate::{
     failure::Result,
-    json::{Encode, Member, Node, Out, Raw, Text, emit, json},
+    json::{self, Encode, Json, Node, Object, Text},
 };
-use std::borrow::Cow;
 
+/// The body of a request to the upstream.
 #[derive(Default)]
 pub struct Request<'a> {
     source: Option<Node<'a>>,
     /// Fields set to new JSON, or removed.
-    edits: Vec<(&'static str, Option<String>)>,
-    /// The JSON of the top-level `cache_control`.
-    pub cache: Option<&'a str>,
+    edits: Vec<(&'static str, Option<Json<'a>>)>,
+    /// The top-level `cache_control`.
+    pub cache: Option<Json<'a>>,
     /// Tools that a dialect declared. A Messages client's are left in `source`.
     pub tools: Vec<Tool<'a>>,
     pub system: Option<Content<'a>>,
     pub turns: Vec<Turn<'a>>,
 }
 
+/// A tool that an OpenAI client declared.
 pub struct Tool<'a> {
     pub name: Text<'a>,
     pub description: Option<Text<'a>>,
-    pub schema: Cow<'a, str>,
+    pub schema: Json<'a>,
     pub strict: bool,
-    pub cache: Option<&'a str>,
+    pub cache: Option<Json<'a>>,
 }
 
+/// One message of the conversation.
 pub struct Turn<'a> {
     pub role: Role,
     pub content: Content<'a>,
@@ -35,6 +37,7 @@ pub struct Turn<'a> {
     source: Option<Node<'a>>,
 }
 
+/// Who speaks in a turn.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     User,
@@ -42,6 +45,7 @@ pub enum Role {
     System,
 }
 
+/// The content of a message, or the system prompt.
 pub enum Content<'a> {
     /// A string or an array, as a Messages client sent it.
     Sent(Node<'a>),
@@ -52,7 +56,7 @@ impl<'a> Request<'a> {
     pub fn read(body: Node<'a>) -> Result<Self> {
         Ok(Self {
             source: Some(body),
-            cache: body.get("cache_control").map(Node::raw),
+            cache: body.get("cache_control").map(Json::from),
             system: body.get("system").map(Content::read).transpose()?,
             turns: body.need("messages")?.items()?.map(Turn::read).collect::<Result<_>>()?,
             ..Self::default()
@@ -64,7 +68,7 @@ impl<'a> Request<'a> {
         self.source?.get(field)
     }
 
-    pub fn set(&mut self, field: &'static str, json: String) {
+    pub fn set(&mut self, field: &'static str, json: Json<'a>) {
         self.edit(field, Some(json));
     }
 
@@ -79,7 +83,7 @@ impl<'a> Request<'a> {
         })
     }
 
-    fn edit(&mut self, field: &'static str, json: Option<String>) {
+    fn edit(&mut self, field: &'static str, json: Option<Json<'a>>) {
         self.edits.retain(|(name, _)| *name != field);
         self.edits.push((field, json));
     }
@@ -132,12 +136,12 @@ impl<'a> Content<'a> {
     }
 
     /// Puts a cache mark on the last block that can take one, unless it has its own. False if there is no such block.
-    pub fn mark_end(&mut self, cache: &'a str) -> bool {
+    pub fn mark_end(&mut self, cache: &Json<'a>) -> bool {
         self.edit(|blocks| {
             let last = blocks.iter_mut().rfind(|block| block.is_cacheable());
             let is_found = last.is_some();
             if let Some(block) = last.filter(|block| !block.is_marked()) {
-                block.cache = Some(cache);
+                block.cache = Some(cache.clone());
             }
             is_found
         })
@@ -149,61 +153,100 @@ impl<'a> Content<'a> {
     }
 }
 
-/// The JSON of a `tool_choice`.
-pub fn tool_choice(kind: &str, name: Option<&str>, single_call: bool) -> String {
-    let single_call = Member("disable_parallel_tool_use", single_call.then_some(true));
-    json!(r#"{"type":"# {kind} {Member("name", name)} {single_call} "}")
+/// A `tool_choice`. The model may make several calls at once unless it is limited to [`Calls::One`].
+pub enum ToolChoice<'a> {
+    None,
+    Auto(Calls),
+    Any(Calls),
+    Tool(&'a str, Calls),
 }
 
-/// The JSON of an `output_config.format`.
-pub fn output_format(schema: &str) -> String {
-    json!(r#"{"type":"json_schema","schema":"# {Raw(schema)} "}")
+/// How many calls one reply may hold.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Calls {
+    #[default]
+    Several,
+    One,
+}
+
+impl Encode for ToolChoice<'_> {
+    fn encode(&self, out: &mut String) {
+        let (kind, name, calls) = match *self {
+            Self::None => ("none", None, Calls::Several),
+            Self::Auto(calls) => ("auto", None, calls),
+            Self::Any(calls) => ("any", None, calls),
+            Self::Tool(name, calls) => ("tool", Some(name), calls),
+        };
+        json::object(out, |choice| {
+            choice.field("type", kind);
+            choice.optional("name", name);
+            choice.optional("disable_parallel_tool_use", (calls == Calls::One).then_some(true));
+        });
+    }
+}
+
+/// An `output_config.format`.
+pub fn output_format(schema: &Json) -> Json<'static> {
+    Json::object(|format| {
+        format.field("type", "json_schema");
+        format.field("schema", schema);
+    })
+}
+
+impl Request<'_> {
+    /// The body. `source_bytes` is the size of what it was made from, and so about its own.
+    pub fn to_json(&self, source_bytes: usize) -> Json<'static> {
+        Json::with_capacity(source_bytes + source_bytes / 32 + 1024, self)
+    }
 }
 
 impl Encode for Request<'_> {
-    fn encode(&self, out: &mut impl Out) {
-        out.put("{");
-        if let Some(source) = self.source {
-            let edited = self.edits.iter().map(|(name, _)| *name);
-            source.emit_except(&edited.chain(["cache_control", "system", "messages"]).collect::<Vec<_>>(), out);
-        }
-        for (name, json) in &self.edits {
-            if let Some(json) = json {
-                emit!(out, "\"" {Raw(name)} "\":" {Raw(json)} ",");
+    fn encode(&self, out: &mut String) {
+        json::object(out, |body| {
+            if let Some(source) = self.source {
+                let edited = self.edits.iter().map(|(name, _)| *name);
+                body.copy_except(source, &edited.chain(["cache_control", "system", "messages"]).collect::<Vec<_>>());
             }
-        }
-        if !self.tools.is_empty() {
-            emit!(out, r#""tools":"# {self.tools} ",");
-        }
-        if let Some(system) = &self.system {
-            emit!(out, r#""system":"# {system} ",");
-        }
-        emit!(out, r#""messages":"# {self.turns} {Member("cache_control", self.cache.map(Raw))} "}");
+            for (name, json) in &self.edits {
+                body.optional(name, json.as_ref());
+            }
+            body.optional("tools", (!self.tools.is_empty()).then_some(&self.tools));
+            body.optional("system", self.system.as_ref());
+            body.field("messages", &self.turns);
+            body.optional("cache_control", self.cache.as_ref());
+        });
     }
 }
 
 impl Encode for Tool<'_> {
-    fn encode(&self, out: &mut impl Out) {
-        self.encode_marked(self.cache, out);
+    fn encode(&self, out: &mut String) {
+        json::object(out, |tool| {
+            self.write_unmarked(tool);
+            tool.optional("cache_control", self.cache.as_ref());
+        });
     }
 }
 
 impl Tool<'_> {
-    pub fn encode_marked(&self, cache: Option<&str>, out: &mut impl Out) {
-        emit!(out, r#"{"name":"# {self.name} {Member("description", self.description.as_ref())}
-            r#","input_schema":"# {Raw(&self.schema)} {Member("strict", self.strict.then_some(true))}
-            {Member("cache_control", cache.map(Raw))} "}");
+    /// Adds all members but `cache_control`. These bytes feed the thinking digest, so they are a stored format.
+    pub fn write_unmarked(&self, tool: &mut Object) {
+        tool.field("name", &self.name);
+        tool.optional("description", self.description.as_ref());
+        tool.field("input_schema", &self.schema);
+        tool.optional("strict", self.strict.then_some(true));
     }
 }
 
 impl Encode for Turn<'_> {
-    fn encode(&self, out: &mut impl Out) {
-        out.put("{");
-        if let Some(message) = self.source {
-            message.emit_except(&["role", "content"], out);
-        }
-        let has_content = !matches!(&self.content, Content::Blocks(blocks) if blocks.is_empty());
-        emit!(out, r#""role":""# {Raw(self.role.name())} "\"" {Member("content", has_content.then_some(&self.content))} "}");
+    fn encode(&self, out: &mut String) {
+        json::object(out, |message| {
+            if let Some(source) = self.source {
+                message.copy_except(source, &["role", "content"]);
+            }
+            message.field("role", self.role.name());
+            let has_content = !matches!(&self.content, Content::Blocks(blocks) if blocks.is_empty());
+            message.optional("content", has_content.then_some(&self.content));
+        });
     }
 }
 
@@ -218,10 +261,10 @@ impl Role {
 }
 
 impl Encode for Content<'_> {
-    fn encode(&self, out: &mut impl Out) {
+    fn encode(&self, out: &mut String) {
         match self {
             Self::Sent(content) => content.encode(out),
-            Self::Blocks(blocks) => blocks.encode(out),
+            Self::Blocks(blocks) => json::array(out, |content| write_blocks(blocks, content)),
         }
     }
 }

@@ -1,17 +1,18 @@
 //! What a reply cost.
 
-use crate::json::{Document, Encode, Node, Out};
+use crate::json::{Document, Encode, Json, Node};
 use serde_json::{Map, Value};
 
 /// A `usage` object, with the fields that the filter does not know.
 #[derive(Clone, Default)]
 pub struct Usage {
-    json: String,
+    json: Option<Json<'static>>,
     tokens: Tokens,
 }
 
 type Members = Map<String, Value>;
 
+/// The counts of a `usage` object.
 #[derive(Clone, Copy, Default, Debug, PartialEq)]
 pub struct Tokens {
     /// Input that was neither read from the cache nor written to it.
@@ -50,14 +51,14 @@ impl Usage {
             output: count(report, "output_tokens"),
             thinking: report.get("output_tokens_details").map_or(0, |details| count(details, "thinking_tokens")),
         };
-        Self { json: report.raw().into(), tokens }
+        Self { json: Some(Json::from(report).into_owned()), tokens }
     }
 
     fn combine(&mut self, other: &Self, how: fn(&mut Members, &Members)) {
-        if self.json.is_empty() {
+        if self.json.is_none() {
             self.clone_from(other);
-        } else if !other.json.is_empty() {
-            let [mut own, other] = [&*self, other].map(|it| serde_json::from_str(&it.json).unwrap_or_default());
+        } else if let (Some(own), Some(other)) = (&self.json, &other.json) {
+            let [mut own, other] = [own, other].map(|json| serde_json::from_str(json.as_str()).unwrap_or_default());
             how(&mut own, &other);
             if let Ok(combined) = Document::parse(&Value::Object(own).to_string()) {
                 *self = Self::read(combined.root());
@@ -82,8 +83,8 @@ fn add_members(sum: &mut Members, other: &Members) {
 }
 
 impl Encode for Usage {
-    fn encode(&self, out: &mut impl Out) {
-        out.put(if self.json.is_empty() { "{}" } else { &self.json });
+    fn encode(&self, out: &mut String) {
+        self.json.as_ref().unwrap_or(&Json::EMPTY_OBJECT).encode(out);
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::{Walk, keyword};
 use crate::{
-    json::{Document, Member, Node, Text, emit},
+    json::{Document, Json, Node, Object, Text},
     limits,
 };
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,8 +15,9 @@ const FORMATS: [&str; 10] =
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const COMPLEX_PATTERNS: [&str; 9] = ["(?=", "(?!", "(?<=", "(?<!", "(?P=", "\\b", "\\B", "\\k", "\\p"];
 
+/// A schema within the subset.
 pub struct Reduced {
-    pub json: String,
+    pub json: Json<'static>,
     pub complexity: Complexity,
     /// Whether a constraint is only described, no longer enforced.
     pub loosened: bool,
@@ -49,50 +50,44 @@ impl Complexity {
 pub fn reduce(schema: &str) -> Option<Reduced> {
     let document = Document::parse(schema).ok()?;
     let schema = document.root();
-    let reduced = Reduced { json: String::new(), complexity: Complexity::default(), loosened: false };
-    let mut reducer = Reducer { walk: Walk::new(schema), reduced };
-    reducer.schema(schema, 0)?;
-    Some(reducer.reduced)
+    let mut reducer = Reducer { walk: Walk::new(schema), complexity: Complexity::default(), loosened: false };
+    let json = Json::try_object(|out| reducer.schema(schema, 0, out))?;
+    Some(Reduced { json, complexity: reducer.complexity, loosened: reducer.loosened })
 }
 
 struct Reducer<'a> {
     walk: Walk<'a>,
-    reduced: Reduced,
+    complexity: Complexity,
+    loosened: bool,
 }
 
 impl<'a> Reducer<'a> {
-    fn schema(&mut self, schema: Node<'a>, depth: usize) -> Option<()> {
+    fn schema(&mut self, schema: Node<'a>, depth: usize, out: &mut Object) -> Option<()> {
         // Recursion ends here too.
         (depth < limits::SCHEMA_DEPTH).then_some(())?;
         let parts = self.walk.parts(schema)?;
         parts.iter().all(|part| part.is_object()).then_some(())?;
-        self.reduced.json.push('{');
         match agreed(&parts, &["anyOf", "oneOf"])? {
-            Some(branches) => self.union(&parts, branches, depth)?,
-            None => self.typed(&parts, depth)?,
+            Some(branches) => self.union(&parts, branches, depth, out)?,
+            None => self.typed(&parts, depth, out)?,
         }
-        self.annotations(&parts)?;
-        self.reduced.json.push('}');
+        self.annotations(&parts, out);
         Some(())
     }
 
-    fn union(&mut self, parts: &[Node<'a>], branches: Node<'a>, depth: usize) -> Option<()> {
+    fn union(&mut self, parts: &[Node<'a>], branches: Node<'a>, depth: usize, out: &mut Object) -> Option<()> {
         // `anyOf` must stand alone.
         if ["properties", "items", "enum", "const"].iter().any(|name| keyword(parts, name).is_some()) {
             return None;
         }
-        self.reduced.complexity.unions += 1;
+        self.complexity.unions += 1;
         branches.items().ok()?.next()?;
-        self.reduced.json.push_str(r#""anyOf":["#);
-        for (index, branch) in branches.children().enumerate() {
-            self.comma(index);
-            self.schema(branch, depth + 1)?;
-        }
-        self.reduced.json.push(']');
-        Some(())
+        out.array("anyOf", |list| {
+            branches.children().try_for_each(|branch| list.object(|out| self.schema(branch, depth + 1, out)))
+        })
     }
 
-    fn typed(&mut self, parts: &[Node<'a>], depth: usize) -> Option<()> {
+    fn typed(&mut self, parts: &[Node<'a>], depth: usize, out: &mut Object) -> Option<()> {
         let declared = agreed(parts, &["type"])?;
         let names = declared.into_iter().flat_map(Node::one_or_many).map(|name| name.string().ok());
         let mut names = names.map(|name| TYPES.into_iter().find(|known| Some(*known) == name.as_deref()));
@@ -101,53 +96,48 @@ impl<'a> Reducer<'a> {
         if types.is_empty() && keyword(parts, "properties").is_some() {
             types.push("object");
         }
-        self.reduced.complexity.unions += usize::from(types.len() > 1);
-        let out = &mut self.reduced.json;
+        self.complexity.unions += usize::from(types.len() > 1);
         match (types.as_slice(), values) {
             ([], None) => return None,
             ([], Some(_)) => {}
-            ([only], _) => emit!(out, r#""type":"# {only}),
-            _ => emit!(out, r#""type":"# {types}),
+            ([only], _) => out.field("type", only),
+            _ => out.field("type", &types),
         }
         if let Some(values) = values {
             let is_list = values.key() == "enum";
             let is_scalar = |value: Node| !value.is_array() && !value.is_object();
             (if is_list { values.is_array() && values.children().all(is_scalar) } else { is_scalar(values) })
                 .then_some(())?;
-            self.comma(types.len());
-            emit!(&mut self.reduced.json, {values.key_text()} ":" {values});
+            out.copy(values);
         }
         if types.contains(&"object") {
-            self.object(parts, depth)?;
+            self.object(parts, depth, out)?;
         }
         if types.contains(&"array") {
             keyword(parts, "prefixItems").is_none().then_some(())?;
-            self.reduced.json.push_str(r#","items":"#);
-            self.schema(agreed(parts, &["items"])??, depth + 1)?;
+            let items = agreed(parts, &["items"])??;
+            out.object("items", |out| self.schema(items, depth + 1, out))?;
         }
         Some(())
     }
 
-    fn object(&mut self, parts: &[Node<'a>], depth: usize) -> Option<()> {
+    fn object(&mut self, parts: &[Node<'a>], depth: usize, out: &mut Object) -> Option<()> {
         let all = |name: &'static str| parts.iter().filter_map(move |part| part.get(name));
         if all("additionalProperties").any(|extra| extra.raw() != "false") || all("patternProperties").next().is_some()
         {
             return None;
         }
         let mut properties = BTreeMap::new();
-        self.reduced.json.push_str(r#","properties":{"#);
-        for property in all("properties").flat_map(|properties| properties.except(&[])) {
-            let index = properties.len();
-            match properties.insert(property.key(), property.raw()) {
-                Some(earlier) if earlier == property.raw() => {}
-                Some(_) => return None,
-                None => {
-                    self.comma(index);
-                    emit!(&mut self.reduced.json, {property.key_text()} ":");
-                    self.schema(property, depth + 1)?;
+        out.object("properties", |listed| {
+            for property in all("properties").flat_map(|properties| properties.except(&[])) {
+                match properties.insert(property.key(), property.raw()) {
+                    Some(earlier) if earlier == property.raw() => {}
+                    Some(_) => return None,
+                    None => listed.object_entry(&property.key_text(), |out| self.schema(property, depth + 1, out))?,
                 }
             }
-        }
+            Some(())
+        })?;
         // An object with no properties is a free map, unless it is closed or is a tool's empty list of arguments.
         let is_no_arguments = depth == 0 && keyword(parts, "properties").is_some();
         if properties.is_empty() && keyword(parts, "additionalProperties").is_none() && !is_no_arguments {
@@ -161,13 +151,14 @@ impl<'a> Reducer<'a> {
                 required.push(name);
             }
         }
-        self.reduced.complexity.optional += properties.len() - required.len();
+        self.complexity.optional += properties.len() - required.len();
         let required = keyword(parts, "required").map(|_| required);
-        emit!(&mut self.reduced.json, "}" {Member("required", required)} r#","additionalProperties":false"#);
+        out.optional("required", required);
+        out.field("additionalProperties", false);
         Some(())
     }
 
-    fn annotations(&mut self, parts: &[Node<'a>]) -> Option<()> {
+    fn annotations(&mut self, parts: &[Node<'a>], out: &mut Object) {
         let (mut description, mut notes, mut kept) = (None, String::new(), Vec::new());
         let is_union = keyword(parts, "anyOf").or(keyword(parts, "oneOf")).is_some();
         for member in parts.iter().flat_map(|part| part.children()).filter(|member| !member.is_null()) {
@@ -199,10 +190,10 @@ impl<'a> Reducer<'a> {
             };
             if !is_supported {
                 let is_remark = matches!(&*key, "examples" | "deprecated" | "readOnly" | "writeOnly" | "nullable");
-                self.reduced.loosened |= !is_remark && !key.starts_with("x-");
+                self.loosened |= !is_remark && !key.starts_with("x-");
                 notes.extend([if notes.is_empty() { "(" } else { ", " }, &key, ": ", member.raw()]);
             } else if !kept.contains(&key) {
-                emit!(&mut self.reduced.json, "," {member.key_text()} ":" {member});
+                out.copy(member);
                 kept.push(key);
             }
         }
@@ -210,14 +201,7 @@ impl<'a> Reducer<'a> {
             let text = description.get_or_insert_default();
             text.push(&Text::plain([if text.is_empty() { "" } else { " " }, &notes, ")"].concat()));
         }
-        emit!(&mut self.reduced.json, { Member("description", description) });
-        Some(())
-    }
-
-    fn comma(&mut self, index: usize) {
-        if index > 0 {
-            self.reduced.json.push(',');
-        }
+        out.optional("description", description);
     }
 }
 

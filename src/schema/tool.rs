@@ -6,7 +6,7 @@ use crate::{
         tools::arguments::{InputForm, Renames},
     },
     failure::Result,
-    json::{Member, Node, Raw, Text, emit},
+    json::{Json, Node, Text},
     schema::{Walk, keyword},
 };
 use std::{
@@ -14,9 +14,9 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-pub const NO_PARAMETERS: &str = r#"{"type":"object","properties":{}}"#;
+pub const NO_PARAMETERS: Json = Json::literal(r#"{"type":"object","properties":{}}"#);
 
-pub fn repair(schema: Node<'_>) -> Result<(Cow<'_, str>, InputForm)> {
+pub fn repair(schema: Node<'_>) -> Result<(Json<'_>, InputForm)> {
     let declared = schema.object()?.get("type");
     let is_other_type =
         |name: Node| ["string", "number", "integer", "boolean", "array"].contains(&name.raw().trim_matches('"'));
@@ -30,7 +30,7 @@ pub fn repair(schema: Node<'_>) -> Result<(Cow<'_, str>, InputForm)> {
         _ => true,
     });
     if is_plain && declared.is_some_and(|declared| declared.raw() == r#""object""#) {
-        return Ok((schema.raw().into(), InputForm::Plain));
+        return Ok((schema.into(), InputForm::Plain));
     }
     let mut flat = Flat { walk: Walk::new(schema), properties: Vec::new(), positions: BTreeMap::new() };
     let required = flat.gather(schema, 0);
@@ -43,7 +43,7 @@ pub fn repair(schema: Node<'_>) -> Result<(Cow<'_, str>, InputForm)> {
 struct Flat<'a> {
     walk: Walk<'a>,
     /// Each key, with the differing schemas that it has.
-    properties: Vec<(Cow<'a, str>, Vec<&'a str>)>,
+    properties: Vec<(Cow<'a, str>, Vec<Json<'a>>)>,
     positions: BTreeMap<Cow<'a, str>, usize>,
 }
 
@@ -74,28 +74,28 @@ impl<'a> Flat<'a> {
         }
         let (_, schemas) = self.properties.get_mut(position)?;
         self.walk.spend(schemas.len())?;
-        if !schemas.contains(&property.raw()) {
-            schemas.push(property.raw());
+        if !schemas.contains(&property.into()) {
+            schemas.push(property.into());
         }
         Some(())
     }
 
-    fn write(mut self, schema: Node<'a>, required: &BTreeSet<Cow<'a, str>>) -> (Cow<'a, str>, InputForm) {
+    fn write(mut self, schema: Node<'a>, required: &BTreeSet<Cow<'a, str>>) -> (Json<'a>, InputForm) {
         const REBUILT: [&str; 8] = ["type", "properties", "required", "description", "anyOf", "oneOf", "allOf", "$ref"];
-        let (mut out, mut renames) = (String::from("{"), Renames::new());
-        schema.emit_except(&REBUILT, &mut out);
-        out.push_str(r#""type":"object","properties":{"#);
-        for (position, (key, schemas)) in self.properties.iter().enumerate() {
-            let spelling = PROPERTY_KEY.spell(key.clone());
-            emit!(&mut out, {Raw(if position > 0 { "," } else { "" })} {&*spelling} ":");
-            match schemas.as_slice() {
-                [only] => out.push_str(only),
-                several => emit!(&mut out, r#"{"anyOf":"# {several.iter().map(Raw).collect::<Vec<_>>()} "}"),
+        let mut renames = Renames::new();
+        let properties = Json::object(|properties| {
+            for (key, schemas) in &self.properties {
+                let spelling = PROPERTY_KEY.spell(key.clone());
+                let upstream_key = Text::plain(&*spelling);
+                match schemas.as_slice() {
+                    [only] => properties.entry(&upstream_key, only),
+                    several => properties.object_entry(&upstream_key, |union| union.field("anyOf", several)),
+                }
+                if spelling != *key {
+                    renames.insert(spelling.into_owned(), key.clone().into_owned());
+                }
             }
-            if spelling != *key {
-                renames.insert(spelling.into_owned(), key.clone().into_owned());
-            }
-        }
+        });
         let spell = |key: &Cow<'a, str>| match self.positions.contains_key(key) {
             true => PROPERTY_KEY.spell(key.clone()).into_owned(),
             false => key.clone().into_owned(),
@@ -109,8 +109,13 @@ impl<'a> Flat<'a> {
             let text = description.get_or_insert_default();
             text.push(&Text::plain([if text.is_empty() { "" } else { "\n" }, &note].concat()));
         }
-        let required = Member("required", (!required.is_empty()).then_some(required));
-        emit!(&mut out, "}" {required} {Member("description", description)} "}");
-        (out.into(), if renames.is_empty() { InputForm::Plain } else { InputForm::Renamed(renames) })
+        let flat = Json::object(|flat| {
+            flat.copy_except(schema, &REBUILT);
+            flat.field("type", "object");
+            flat.field("properties", properties);
+            flat.optional("required", (!required.is_empty()).then_some(required));
+            flat.optional("description", description);
+        });
+        (flat, if renames.is_empty() { InputForm::Plain } else { InputForm::Renamed(renames) })
     }
 }

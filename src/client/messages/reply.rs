@@ -1,12 +1,12 @@
 //! Writes events back as a Messages reply.
 
 use crate::{
-    json::{Node, Raw, Text, emit},
-    messages::{BlockKind, Event, EventWriter, error, whole_input},
+    json::{Json, Node, Object, Text},
+    messages::{BlockKind, Ending, Event, EventWriter, error, whole_input},
     sse,
 };
 
-/// Numbers the blocks afresh, so that removed ones leave no gap.
+/// Writes a stream. It numbers the blocks afresh, so that removed ones leave no gap.
 #[derive(Default)]
 pub struct StreamWriter {
     out: String,
@@ -15,36 +15,36 @@ pub struct StreamWriter {
 
 impl EventWriter for StreamWriter {
     fn write(&mut self, event: Event) {
-        let (out, index) = (&mut self.out, self.index);
+        let out = &mut self.out;
         match event {
-            Event::Start(message) => sse::frame(out, "message_start", |out| {
-                out.push_str(r#"{"type":"message_start","message":{"#);
-                message.emit_except(&["content", "stop_reason"], out);
-                out.push_str(r#""content":[],"stop_reason":null}}"#);
+            Event::Start(message) => sse::typed_event(out, "message_start", |event| {
+                event.object("message", |start| {
+                    start.copy_except(message, &["content", "stop_reason"]);
+                    start.field("content", Json::EMPTY_ARRAY);
+                    start.field("stop_reason", Json::NULL);
+                });
             }),
             Event::Open(block) => self.open(block),
-            Event::Delta(delta) => self.delta(|out| out.push_str(delta.raw())),
+            Event::Delta(delta) => self.block_event("content_block_delta", |event| event.field("delta", delta)),
             Event::Close => {
-                sse::frame(out, "content_block_stop", |out| {
-                    emit!(out, r#"{"type":"content_block_stop","index":"# {index} "}");
-                });
+                self.block_event("content_block_stop", |_| {});
                 self.index += 1;
             }
             Event::End(ending) => {
-                sse::frame(out, "message_delta", |out| {
-                    emit!(out, r#"{"type":"message_delta","delta":{"# {Raw(&ending.details)} r#""stop_reason":"#
-                        {ending.reason} "}," {Raw(&ending.extras)} r#""usage":"# {ending.usage} "}");
+                sse::typed_event(out, "message_delta", |event| {
+                    event.object("delta", |delta| {
+                        ending.details.iter().for_each(|details| delta.merge(details));
+                        delta.field("stop_reason", &ending.reason);
+                    });
+                    write_usage(&ending, event);
                 });
-                sse::frame(out, "message_stop", |out| out.push_str(r#"{"type":"message_stop"}"#));
+                sse::typed_event(out, "message_stop", |_| {});
             }
-            Event::Fail(_, Some(as_sent)) => sse::frame(out, "error", |out| out.push_str(as_sent.raw())),
-            Event::Fail(failure, None) => sse::frame(out, "error", |out| out.push_str(&error::body(failure))),
-            Event::Ping => sse::frame(out, "ping", |out| out.push_str(r#"{"type":"ping"}"#)),
-            Event::Unknown(event) => {
-                // Still escaped, so that it cannot hold a line break.
-                let name = event.text_at("type").unwrap_or_default();
-                sse::frame(out, name.as_escaped(), |out| out.push_str(event.raw()));
-            }
+            Event::Fail(_, Some(as_sent)) => sse::event(out, "error", as_sent),
+            Event::Fail(failure, None) => sse::event(out, "error", error::body(failure)),
+            Event::Ping => sse::typed_event(out, "ping", |_| {}),
+            // The name is still escaped, so that it cannot hold a line break.
+            Event::Unknown(event) => sse::event(out, event.text_at("type").unwrap_or_default().as_escaped(), event),
         }
     }
 
@@ -65,71 +65,80 @@ impl StreamWriter {
             BlockKind::Text => filled("text").into_iter().collect(),
             BlockKind::Thinking => filled("thinking").into_iter().chain(filled("signature")).collect(),
             BlockKind::Call | BlockKind::ServerCall => {
-                whole_input(block).map(|input| ("input", Text::plain(input))).into_iter().collect()
+                whole_input(block).map(|input| ("input", Text::plain(input.into_string()))).into_iter().collect()
             }
             BlockKind::Other => Vec::new(),
         };
-        sse::frame(&mut self.out, "content_block_start", |out| {
-            emit!(out, r#"{"type":"content_block_start","index":"# {self.index} r#","content_block":{"#);
-            for (position, member) in block.children().enumerate() {
-                let value = match pieces.iter().find(|(key, _)| *key == member.key()) {
-                    Some(("input", _)) => "{}",
-                    Some(_) => "\"\"",
-                    None => member.raw(),
-                };
-                emit!(out, {Raw(if position > 0 { "," } else { "" })} {member.key_text()} ":" {Raw(value)});
-            }
-            out.push_str("}}");
+        self.block_event("content_block_start", |event| {
+            event.object("content_block", |start| {
+                for member in block.children() {
+                    match pieces.iter().find(|(key, _)| *key == member.key()) {
+                        Some(("input", _)) => start.field("input", Json::EMPTY_OBJECT),
+                        Some((key, _)) => start.field(key, ""),
+                        None => start.copy(member),
+                    }
+                }
+            });
         });
         for (key, text) in pieces {
             let (kind, field) = if key == "input" { ("input_json", "partial_json") } else { (key, key) };
-            self.delta(|out| emit!(out, r#"{"type":""# {Raw(kind)} r#"_delta","# {field} ":" {text} "}"));
+            self.block_event("content_block_delta", |event| {
+                event.object("delta", |delta| {
+                    delta.field("type", format!("{kind}_delta"));
+                    delta.field(field, text);
+                });
+            });
         }
     }
 
-    fn delta(&mut self, delta: impl FnOnce(&mut String)) {
-        sse::frame(&mut self.out, "content_block_delta", |out| {
-            emit!(out, r#"{"type":"content_block_delta","index":"# {self.index} r#","delta":"#);
-            delta(out);
-            out.push('}');
+    fn block_event(&mut self, name: &'static str, fill: impl FnOnce(&mut Object)) {
+        sse::typed_event(&mut self.out, name, |event| {
+            event.field("index", self.index);
+            fill(event);
         });
     }
 }
 
-/// For a reply that came whole, and so has no deltas.
+/// Writes a reply that is not streamed.
 #[derive(Default)]
 pub struct WholeWriter {
-    out: String,
-    is_complete: bool,
+    /// An object of the members that stand ahead of `content`.
+    head: Option<Json<'static>>,
+    blocks: Vec<Json<'static>>,
+    finished: Option<Json<'static>>,
 }
 
 impl EventWriter for WholeWriter {
     fn write(&mut self, event: Event) {
-        let out = &mut self.out;
         match event {
             Event::Start(message) => {
-                out.reserve(message.raw().len() + 64);
-                out.push('{');
-                for member in ["id", "type", "role", "model"].into_iter().filter_map(|key| message.member(key)) {
-                    emit!(out, {member.key_text()} ":" {member} ",");
-                }
-                out.push_str(r#""content":["#);
+                let members = ["id", "type", "role", "model"].into_iter().filter_map(|key| message.member(key));
+                self.head = Some(Json::object(|head| members.for_each(|member| head.copy(member))));
             }
-            Event::Open(block) => out.extend([if out.ends_with('[') { "" } else { "," }, block.raw()]),
+            Event::Open(block) => self.blocks.push(Json::from(block).into_owned()),
             Event::End(ending) => {
-                emit!(out, r#"],"stop_reason":"# {ending.reason} "," {Raw(&ending.details)} {Raw(&ending.extras)}
-                    r#""usage":"# {ending.usage} "}");
-                self.is_complete = true;
+                self.finished = Some(Json::object(|message| {
+                    self.head.iter().for_each(|head| message.merge(head));
+                    message.field("content", &self.blocks);
+                    message.field("stop_reason", &ending.reason);
+                    ending.details.iter().for_each(|details| message.merge(details));
+                    write_usage(&ending, message);
+                }));
             }
             _ => {}
         }
     }
 
     fn take(&mut self) -> Option<String> {
-        self.is_complete.then(|| std::mem::take(&mut self.out))
+        self.finished.take().map(Json::into_string)
     }
 
     fn retained(&self) -> usize {
-        self.out.len()
+        self.blocks.iter().map(Json::len).sum()
     }
+}
+
+fn write_usage(ending: &Ending, holder: &mut Object) {
+    ending.extras.iter().for_each(|extras| holder.merge(extras));
+    holder.field("usage", &ending.usage);
 }

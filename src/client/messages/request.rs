@@ -4,14 +4,14 @@ use crate::{
     config::Config,
     failure::{Failure, Result, excerpt},
     forcing::{self, Demand, Enforcement},
-    json::{self, Document, Node, Raw, emit, json},
-    messages::{self, Request},
+    json::{self, Document, Json, Node},
+    messages::{self, Calls, Request},
     models::Model,
 };
 
 pub struct Prepared<'c> {
     /// `None` if the body goes as it came.
-    pub body: Option<String>,
+    pub body: Option<Json<'static>>,
     pub enforcement: Option<Enforcement>,
     pub model: &'c Model,
 }
@@ -22,7 +22,7 @@ pub fn prepare<'c>(text: &str, config: &'c Config) -> Result<Prepared<'c>> {
     let id = body.text_at("model").unwrap_or_default().decode();
     let alias = config.alias(&id);
     let model = config.models.find(alias.unwrap_or(&id));
-    let renamed = || alias.map(|alias| json::amended(Some(body), &[("model", json!({ alias }))]));
+    let renamed = || alias.map(|alias| Json::amended(Some(body), &[("model", Json::of(alias))]));
     let Some(demand) = demand(body)? else {
         return Ok(Prepared { body: renamed(), enforcement: None, model });
     };
@@ -32,13 +32,13 @@ pub fn prepare<'c>(text: &str, config: &'c Config) -> Result<Prepared<'c>> {
     }
     let mut request = Request::read(body)?;
     if let Some(alias) = alias {
-        request.set("model", json!({ alias }));
+        request.set("model", Json::of(alias));
     }
     let enforcement = forcing::rewrite(&mut request, demand, model, config);
     let body = match enforcement {
         Enforcement::ByModel => renamed(),
         Enforcement::Checked(_) if continues_thread => return Err(thread_not_found()),
-        Enforcement::Checked(_) => Some(json::exact(&request)),
+        Enforcement::Checked(_) => Some(request.to_json(text.len())),
     };
     Ok(Prepared { body, enforcement: Some(enforcement), model })
 }
@@ -47,29 +47,29 @@ pub fn prepare<'c>(text: &str, config: &'c Config) -> Result<Prepared<'c>> {
 pub fn prepare_batch(text: &str, config: &Config) -> Result<Option<String>> {
     let document = Document::parse_except(text, "params")?;
     let batch = document.root();
-    let (mut entries, mut is_changed) = (String::new(), false);
-    entries.try_reserve(text.len() + text.len() / 8).map_err(|_| Failure::out_of_memory())?;
-    entries.push('{');
-    batch.emit_except(&["requests"], &mut entries);
-    entries.push_str(r#""requests":["#);
-    for (index, entry) in batch.need("requests")?.items()?.enumerate() {
-        let params = entry.need("params")?;
-        let changed = prepare(params.raw(), config)
-            .map_err(|failure| Failure {
-                status: failure.status,
-                kind: failure.kind,
-                ..params.invalid(failure.message)
-            })?
-            .body;
-        let params = changed.as_deref().unwrap_or(params.raw());
-        entries.try_reserve(entry.raw().len() + params.len()).map_err(|_| Failure::out_of_memory())?;
-        entries.push_str(if index > 0 { ",{" } else { "{" });
-        entry.emit_except(&["params"], &mut entries);
-        emit!(&mut entries, r#""params":"# {Raw(params)} "}");
-        is_changed |= changed.is_some();
-    }
-    entries.push_str("]}");
-    Ok(is_changed.then_some(entries))
+    let (mut written, mut is_changed) = (String::new(), false);
+    written.try_reserve(text.len() + text.len() / 8).map_err(|_| Failure::out_of_memory())?;
+    json::object(&mut written, |new_batch| {
+        new_batch.copy_except(batch, &["requests"]);
+        new_batch.array("requests", |entries| {
+            for entry in batch.need("requests")?.items()? {
+                let params = entry.need("params")?;
+                let within_entry = |failure: Failure| Failure {
+                    status: failure.status,
+                    kind: failure.kind,
+                    ..params.invalid(failure.message)
+                };
+                let changed = prepare(params.raw(), config).map_err(within_entry)?.body;
+                is_changed |= changed.is_some();
+                entries.object(|new_entry| {
+                    new_entry.copy_except(entry, &["params"]);
+                    new_entry.field("params", changed.unwrap_or(params.into()));
+                });
+            }
+            Ok(())
+        })
+    })?;
+    Ok(is_changed.then_some(written))
 }
 
 fn demand(body: Node) -> Result<Option<Demand>> {
@@ -79,8 +79,9 @@ fn demand(body: Node) -> Result<Option<Demand>> {
         "tool" => Some([choice.need("name")?.name()?.into_owned()].into()),
         _ => return Ok(None),
     };
-    let single_call = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;
-    Ok(Some(Demand { allowed, required: true, single_call, answer_schema: None }))
+    let is_single = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;
+    let calls = if is_single { Calls::One } else { Calls::Several };
+    Ok(Some(Demand { allowed, required: true, calls, answer_schema: None }))
 }
 
 /// Refuses a choice that cannot be met.

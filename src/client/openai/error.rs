@@ -1,12 +1,13 @@
 //! Errors in OpenAI's shape, with the codes that its clients act on.
 
-use crate::{failure::Failure, json::json};
+use crate::{failure::Failure, json::Json};
 
 pub fn status(upstream: u16) -> u16 {
     if upstream == 529 { 503 } else { upstream }
 }
 
-pub fn body(failure: &Failure) -> String {
+/// `{"error":{"message":"…","type":"…","param":null,"code":"…"}}`
+pub fn body(failure: &Failure) -> Json<'static> {
     let code = code(failure);
     let kind = match &*failure.kind {
         _ if code == Some("insufficient_quota") => "insufficient_quota",
@@ -14,8 +15,14 @@ pub fn body(failure: &Failure) -> String {
         "not_found_error" | "request_too_large" => "invalid_request_error",
         kind => kind,
     };
-    json!(r#"{"error":{"message":"# {failure.message} r#","type":"# {kind} r#","param":"# {failure.param}
-        r#","code":"# {code} "}}")
+    Json::object(|body| {
+        body.object("error", |error| {
+            error.field("message", &failure.message);
+            error.field("type", kind);
+            error.field("param", &failure.param);
+            error.field("code", code);
+        });
+    })
 }
 
 pub fn code(failure: &Failure) -> Option<&str> {

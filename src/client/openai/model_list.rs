@@ -4,7 +4,7 @@ use super::headers::unix_time;
 use crate::{
     config::Config,
     failure::Result,
-    json::{self, Document, Raw, json},
+    json::{self, Document, Json},
 };
 
 /// OpenAI's list has no pages, so the upstream is asked for all of its own at once.
@@ -17,7 +17,7 @@ pub fn path(path: &str) -> Option<String> {
 }
 
 /// Aliases are listed too, since some clients offer only what the list holds.
-pub fn translate(body: &[u8], config: &Config) -> Result<String> {
+pub fn translate(body: &[u8], config: &Config) -> Result<Json<'static>> {
     let document = Document::parse(json::utf8(body)?)?;
     let mut models = Vec::new();
     for model in document.root().need("data")?.items()? {
@@ -30,8 +30,17 @@ pub fn translate(body: &[u8], config: &Config) -> Result<String> {
             models.push((alias.into(), created(target).unwrap_or_default()));
         }
     }
-    let entries = models.iter().map(|(id, created)| {
-        Raw(json!(r#"{"id":"# {&**id} r#","object":"model","created":"# {created} r#","owned_by":"anthropic"}"#))
-    });
-    Ok(json!(r#"{"object":"list","data":"# {entries.collect::<Vec<_>>()} "}"))
+    Ok(Json::object(|list| {
+        list.field("object", "list");
+        list.array("data", |entries| {
+            for (id, created) in &models {
+                entries.object(|model| {
+                    model.field("id", &**id);
+                    model.field("object", "model");
+                    model.field("created", created);
+                    model.field("owned_by", "anthropic");
+                });
+            }
+        });
+    }))
 }

@@ -6,7 +6,7 @@ use super::tools::{
 };
 use crate::{
     failure::Failure,
-    json::{self, Node, Raw, Text, emit},
+    json::{Json, Node, Text},
     messages::{BlockKind, Delta, Ending, Event, EventWriter, Stop, Tokens, whole_input},
 };
 
@@ -15,8 +15,8 @@ pub trait PartWriter {
     fn begin(&mut self, id: Text, model: Option<Text>);
     fn open(&mut self, part: Part);
     fn append(&mut self, piece: &Text);
-    /// `thinking` is the JSON of a reasoning part's blocks, with commas between.
-    fn close(&mut self, is_complete: bool, thinking: &str);
+    /// `thinking` is an array of a reasoning part's blocks, if they can be replayed.
+    fn close(&mut self, status: Status, thinking: Option<Json>);
     fn finish(&mut self, finish: Finish, tokens: Tokens);
     fn fail(&mut self, failure: &Failure);
     fn keep_alive(&mut self);
@@ -25,6 +25,7 @@ pub trait PartWriter {
     fn retained(&self) -> usize;
 }
 
+/// One piece of a reply, as OpenAI's dialects divide it.
 pub enum Part<'a> {
     /// A remark is prose ahead of something else, in a reply whose answer is JSON.
     Text {
@@ -34,6 +35,7 @@ pub enum Part<'a> {
     Call(Call<'a>),
 }
 
+/// A tool call, under the names that the client knows.
 pub struct Call<'a> {
     pub id: Text<'a>,
     pub name: Text<'a>,
@@ -41,12 +43,22 @@ pub struct Call<'a> {
     pub is_custom: bool,
 }
 
+/// How far a part has come.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    InProgress,
+    Completed,
+    Incomplete,
+}
+
+/// Why a reply ended.
 pub enum Finish<'a> {
     Complete,
     Length,
     Refusal(Option<Text<'a>>),
 }
 
+/// Divides a reply's events into parts, and hands them to one dialect's writer.
 pub struct Output<D> {
     writer: D,
     originals: Originals,
@@ -71,7 +83,7 @@ enum Open {
 /// Adjacent thinking blocks, which the upstream wants back together or not at all.
 #[derive(Default)]
 struct Reasoning {
-    blocks: String,
+    blocks: Vec<Json<'static>>,
     text: Text<'static>,
     signature: Text<'static>,
     has_shown_text: bool,
@@ -105,7 +117,11 @@ impl<D: PartWriter> EventWriter for Output<D> {
         self.writer.retained()
             + match &self.open {
                 Open::HeldText(text) => text.len(),
-                Open::Reasoning(reasoning) => reasoning.blocks.len() + reasoning.text.len() + reasoning.signature.len(),
+                Open::Reasoning(reasoning) => {
+                    reasoning.blocks.iter().map(Json::len).sum::<usize>()
+                        + reasoning.text.len()
+                        + reasoning.signature.len()
+                }
                 Open::Input(arguments) => arguments.retained(),
                 Open::Nothing | Open::Text => 0,
             }
@@ -123,7 +139,7 @@ impl<D: PartWriter> Output<D> {
         match (kind, &self.open) {
             (BlockKind::Thinking, Open::Reasoning(_)) | (BlockKind::Text, Open::HeldText(_)) => {}
             (BlockKind::Text, Open::Text) if self.wants_json => {}
-            _ => self.close(true, true),
+            _ => self.close_before_more(),
         }
         match kind {
             BlockKind::Text if !self.has_answer => {
@@ -138,14 +154,14 @@ impl<D: PartWriter> Output<D> {
                     self.open = Open::Reasoning(Reasoning::default());
                 }
                 if let (Open::Reasoning(reasoning), "redacted_thinking") = (&mut self.open, &*block.kind()) {
-                    reasoning.add_block(block.raw());
+                    reasoning.blocks.push(Json::from(block).into_owned());
                 }
                 self.delta(Delta::Thinking(field("thinking")));
                 self.delta(Delta::Signature(field("signature")));
             }
             BlockKind::Call => {
                 self.open_call(field("id"), field("name"));
-                self.delta(Delta::Input(Text::plain(whole_input(block).unwrap_or_default())));
+                self.delta(Delta::Input(Text::plain(whole_input(block).map(Json::into_string).unwrap_or_default())));
             }
             _ => {}
         }
@@ -203,22 +219,26 @@ impl<D: PartWriter> Output<D> {
         }
     }
 
-    fn close(&mut self, is_complete: bool, more_follows: bool) {
-        let mut thinking = String::new();
+    fn close_before_more(&mut self) {
+        self.close(Status::Completed, true);
+    }
+
+    fn close(&mut self, status: Status, more_follows: bool) {
+        let mut thinking = None;
         match std::mem::take(&mut self.open) {
             Open::Nothing => return,
             Open::HeldText(held) if held.is_blank() => return,
             Open::HeldText(held) => {
                 let words = held.decode();
-                let answer = json::unfenced(&words);
+                let answer = Json::unfenced(&words);
                 self.writer.open(Part::Text { is_remark: answer.is_none() && more_follows });
-                self.append(&Text::plain(answer.unwrap_or(&words)));
+                self.append(&Text::plain(answer.as_ref().map_or(&*words, Json::as_str)));
             }
             Open::Text => {}
-            Open::Reasoning(reasoning) => thinking = reasoning.blocks,
-            Open::Input(mut arguments) => self.append(&arguments.finish(is_complete)),
+            Open::Reasoning(reasoning) => thinking = (!reasoning.blocks.is_empty()).then(|| Json::of(reasoning.blocks)),
+            Open::Input(mut arguments) => self.append(&arguments.finish(status == Status::Completed)),
         }
-        self.writer.close(is_complete, &thinking);
+        self.writer.close(status, thinking);
     }
 
     fn end(&mut self, ending: Ending) {
@@ -230,7 +250,7 @@ impl<D: PartWriter> Output<D> {
                 return self.writer.fail(&Failure::bad_reply("the model's output broke its schema."));
             }
         };
-        self.close(matches!(finish, Finish::Complete), false);
+        self.close(if matches!(finish, Finish::Complete) { Status::Completed } else { Status::Incomplete }, false);
         self.writer.finish(finish, ending.usage.tokens());
     }
 }
@@ -240,12 +260,11 @@ impl Reasoning {
     fn close_block(&mut self) {
         let (text, signature) = (std::mem::take(&mut self.text), std::mem::take(&mut self.signature));
         if !signature.is_empty() {
-            self.add_block(&json::json!(r#"{"type":"thinking","thinking":"# {text} r#","signature":"# {signature} "}"));
+            self.blocks.push(Json::object(|block| {
+                block.field("type", "thinking");
+                block.field("thinking", text);
+                block.field("signature", signature);
+            }));
         }
-    }
-
-    fn add_block(&mut self, block: &str) {
-        let separator = if self.blocks.is_empty() { "" } else { "," };
-        emit!(&mut self.blocks, {Raw(separator)} {Raw(block)});
     }
 }

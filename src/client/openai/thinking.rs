@@ -4,7 +4,7 @@
 //! prefix, and is replayed only while the digest still matches.
 
 use crate::{
-    json::{Document, Out, Raw, json},
+    json::{self, Document, Json},
     messages::{Block, BlockKind, Body, Content, Request, Role},
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
@@ -25,28 +25,31 @@ impl Prefix {
     }
 }
 
-/// `blocks` is the JSON of adjacent thinking blocks, with commas between.
-pub fn seal(blocks: &str, prefix: Prefix) -> String {
-    let sealed = json!(r#"{"prefix":"# {format!("{:016x}", prefix.0)} r#","blocks":["# {Raw(blocks)} "]}");
-    [VERSION, &URL_SAFE_NO_PAD.encode(sealed)].concat()
+/// `blocks` is an array of adjacent thinking blocks.
+pub fn seal(blocks: &Json, prefix: Prefix) -> String {
+    let sealed = Json::object(|sealed| {
+        sealed.field("prefix", format!("{:016x}", prefix.0));
+        sealed.field("blocks", blocks);
+    });
+    [VERSION, &URL_SAFE_NO_PAD.encode(sealed.as_str())].concat()
 }
 
 /// `None` for what toolgate did not make.
-pub fn unseal(sealed: &str) -> Option<(String, Prefix)> {
+pub fn unseal(sealed: &str) -> Option<(Json<'static>, Prefix)> {
     let text = String::from_utf8(URL_SAFE_NO_PAD.decode(sealed.strip_prefix(VERSION)?).ok()?).ok()?;
     let document = Document::parse(&text).ok()?;
     let prefix = u64::from_str_radix(document.root().text_at("prefix")?.as_escaped(), 16).ok()?;
     let blocks = document.root().get("blocks")?.items().ok()?;
-    let blocks = blocks.map(|block| (BlockKind::of(block) == BlockKind::Thinking).then(|| block.raw()));
+    let blocks = blocks.map(|block| (BlockKind::of(block) == BlockKind::Thinking).then_some(block));
     let blocks = blocks.collect::<Option<Vec<_>>>().filter(|blocks| !blocks.is_empty())?;
-    Some((blocks.join(","), Prefix(prefix)))
+    Some((Json::of(blocks), Prefix(prefix)))
 }
 
 /// Removes the thinking whose prefix has changed. Returns the prefix of the reply, and whether any was removed.
 pub fn keep_intact(request: &mut Request) -> (Prefix, bool) {
-    let (mut digest, mut is_removed) = (Digest { state: Xxh3::new(), small: String::new() }, false);
+    let (mut digest, mut is_removed) = (Digest::default(), false);
     for tool in &request.tools {
-        tool.encode_marked(None, &mut digest);
+        json::object(digest.input(), |members| tool.write_unmarked(members));
     }
     let system = request.system.iter_mut().map(|content| (Role::System, content));
     for (role, content) in system.chain(request.turns.iter_mut().map(|turn| (turn.role, &mut turn.content))) {
@@ -56,9 +59,9 @@ pub fn keep_intact(request: &mut Request) -> (Prefix, bool) {
             blocks.retain(|block| !matches!(block.body, Body::Thinking { .. }));
             is_removed = true;
         }
-        digest.put(role.name());
+        digest.input().push_str(role.name());
         for block in blocks {
-            block.body.encode_marked(None, &mut digest);
+            block.body.write_unmarked(digest.input());
         }
     }
     (digest.prefix(), is_removed)
@@ -70,40 +73,38 @@ fn is_intact(turn: &[Block], history: &mut Digest) -> bool {
     turn.iter().take(last + 1).all(|block| {
         let before = actual;
         actual = match &block.body {
-            Body::Thinking { blocks, .. } => before.after("", blocks),
+            Body::Thinking { blocks, .. } => before.after("", blocks.inside()),
             Body::Text(text) => before.after("", &text.decode()),
-            Body::Call { id, input, .. } => before.after(id.as_escaped(), input),
+            Body::Call { id, input, .. } => before.after(id.as_escaped(), input.as_str()),
             _ => before,
         };
         !matches!(block.body, Body::Thinking { prefix, .. } if prefix != before.0)
     })
 }
 
+/// A running digest of what is written to its input.
+#[derive(Default)]
 struct Digest {
     state: Xxh3,
     /// Short pieces are gathered first, as each update has a price.
-    small: String,
+    pending: String,
 }
 
 impl Digest {
+    fn input(&mut self) -> &mut String {
+        if self.pending.len() > 4096 {
+            self.flush();
+        }
+        &mut self.pending
+    }
+
     fn prefix(&mut self) -> Prefix {
         self.flush();
         Prefix(self.state.digest())
     }
 
     fn flush(&mut self) {
-        self.state.update(self.small.as_bytes());
-        self.small.clear();
-    }
-}
-
-impl Out for Digest {
-    fn put(&mut self, json: &str) {
-        if self.small.len() + json.len() > 4096 {
-            self.flush();
-            self.state.update(json.as_bytes());
-        } else {
-            self.small.push_str(json);
-        }
+        self.state.update(self.pending.as_bytes());
+        self.pending.clear();
     }
 }

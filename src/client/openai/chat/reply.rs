@@ -3,14 +3,15 @@
 use crate::{
     client::openai::{
         error,
-        reply::{Call, Finish, Part, PartWriter},
+        reply::{Finish, Part, PartWriter, Status},
     },
     failure::Failure,
-    json::{Encode, Member, Out, Raw, Text, emit, json},
+    json::{self, Json, Object, Text},
     messages::Tokens,
     sse,
 };
 
+/// What the request settled about its reply.
 pub struct Options {
     pub is_streamed: bool,
     pub includes_usage: bool,
@@ -20,17 +21,17 @@ pub struct Options {
     pub model: Text<'static>,
 }
 
+/// The writer of one completion.
 pub struct Reply {
     options: Options,
-    /// The JSON that every chunk, or the completion, begins with.
-    head: String,
+    /// An object of the members that every chunk, or the completion, begins with.
+    head: Json<'static>,
     out: String,
     open: Field,
-    call_count: usize,
-    /// A whole reply, as far as it has come.
+    /// The reply as far as it has come. A stream keeps no content in these.
     content: Text<'static>,
     reasoning: Text<'static>,
-    calls: String,
+    calls: Vec<ToolCall>,
 }
 
 /// Where the open part's pieces go.
@@ -39,146 +40,172 @@ enum Field {
     Content,
     Reasoning,
     Arguments,
-    CustomInput,
     Nowhere,
+}
+
+struct ToolCall {
+    id: Text<'static>,
+    name: Text<'static>,
+    is_custom: bool,
+    arguments: Text<'static>,
 }
 
 impl Reply {
     pub fn new(options: Options) -> Self {
-        let (head, out, calls, content, reasoning) = Default::default();
-        Self { options, head, out, open: Field::Nowhere, call_count: 0, content, reasoning, calls }
+        Self {
+            options,
+            head: Json::EMPTY_OBJECT,
+            out: String::new(),
+            open: Field::Nowhere,
+            content: Text::default(),
+            reasoning: Text::default(),
+            calls: Vec::new(),
+        }
     }
 
-    fn chunk(&mut self, finish_reason: Option<&str>, delta: impl FnOnce(&mut String)) {
-        let usage = Member("usage", self.options.includes_usage.then_some(Raw("null")));
-        sse::frame(&mut self.out, "", |out| {
-            emit!(out, {Raw(&self.head)} r#"[{"index":0,"delta":{"#);
-            delta(out);
-            emit!(out, r#"},"logprobs":null,"finish_reason":"# {finish_reason} "}]" {usage} "}");
+    /// `{…,"choices":[{"index":0,"delta":{…},"logprobs":null,"finish_reason":null}]}`
+    fn chunk(&mut self, finish_reason: Option<&str>, delta: impl FnOnce(&mut Object, &[ToolCall])) {
+        sse::unnamed_event(&mut self.out, |chunk| {
+            chunk.merge(&self.head);
+            write_choice(chunk, "delta", finish_reason, |members| delta(members, &self.calls));
+            chunk.optional("usage", self.options.includes_usage.then_some(Json::NULL));
         });
     }
 
-    /// The call's JSON up to the inside of its arguments. Only a call's first chunk names it.
-    fn call_opening(&self, call: Option<&Call>) -> String {
-        let (kind, field) =
-            if self.open == Field::CustomInput { ("custom", "input") } else { ("function", "arguments") };
-        let mut out = String::with_capacity(128);
-        if !self.options.uses_functions {
-            out.push('{');
-            if self.options.is_streamed {
-                emit!(&mut out, r#""index":"# {self.call_count.saturating_sub(1)} ",");
+    /// Sends a piece of the latest call's arguments. Its first chunk has none, and names the call.
+    fn call_chunk(&mut self, piece: Option<&Text>) {
+        let uses_functions = self.options.uses_functions;
+        self.chunk(None, |delta, calls| {
+            let Some((call, earlier)) = calls.split_last() else { return };
+            let write_function = |function: &mut Object| match piece {
+                None => call.write_function(function),
+                Some(piece) => function.field(call.arguments_key(), piece),
+            };
+            if uses_functions {
+                return delta.object("function_call", write_function);
             }
-            if let Some(call) = call {
-                emit!(&mut out, r#""id":"# {call.id} r#","type":"# {kind} ",");
-            }
-            emit!(&mut out, {kind} ":");
+            delta.array("tool_calls", |list| {
+                list.object(|entry| {
+                    entry.field("index", earlier.len());
+                    if piece.is_none() {
+                        call.write_identity(entry);
+                    }
+                    entry.object(call.kind(), write_function);
+                });
+            });
+        });
+    }
+
+    fn finish_stream(&mut self, reason: &str, refusal: Option<Text>, tokens: Tokens) {
+        if let Some(refusal) = refusal {
+            self.chunk(None, |delta, _| delta.field("refusal", refusal));
         }
-        out.push('{');
-        if let Some(call) = call {
-            emit!(&mut out, r#""name":"# {call.name} ",");
+        self.chunk(Some(reason), |_, _| {});
+        if self.options.includes_usage {
+            sse::unnamed_event(&mut self.out, |chunk| {
+                chunk.merge(&self.head);
+                chunk.field("choices", Json::EMPTY_ARRAY);
+                write_usage(chunk, tokens);
+            });
         }
-        emit!(&mut out, {field} ":\"");
-        out
+        self.out.push_str("data: [DONE]\n\n");
     }
 
-    fn call_closing(&self) -> &'static str {
-        if self.options.uses_functions { "\"}" } else { "\"}}" }
-    }
-
-    /// What stands before and after the calls in a message.
-    fn calls_frame(&self) -> (&'static str, &'static str) {
-        if self.options.uses_functions { (r#""function_call":"#, "") } else { (r#""tool_calls":["#, "]") }
-    }
-
-    fn call_chunk(&mut self, call: Option<&Call>, piece: &Text) {
-        let (opening, closing, (before, after)) = (self.call_opening(call), self.call_closing(), self.calls_frame());
-        self.chunk(None, |out| out.extend([before, &opening, piece.as_escaped(), closing, after]));
+    fn write_message(&self, message: &mut Object, refusal: Option<Text>) {
+        message.field("role", "assistant");
+        message.field("content", Some(&self.content).filter(|content| !content.is_empty() || self.calls.is_empty()));
+        message.field("refusal", refusal);
+        message.optional("reasoning_content", Some(&self.reasoning).filter(|text| !text.is_empty()));
+        match self.calls.as_slice() {
+            [] => {}
+            [call, ..] if self.options.uses_functions => message.object("function_call", |it| call.write_function(it)),
+            calls => message.array("tool_calls", |list| {
+                for call in calls {
+                    list.object(|entry| {
+                        call.write_identity(entry);
+                        entry.object(call.kind(), |function| call.write_function(function));
+                    });
+                }
+            }),
+        }
     }
 }
 
 impl PartWriter for Reply {
     fn begin(&mut self, id: Text, model: Option<Text>) {
-        let object = if self.options.is_streamed { "chat.completion.chunk" } else { "chat.completion" };
-        self.head = json!(r#"{"id":"chatcmpl-"# {Raw(id.as_escaped())} r#"","object":"# {object} r#","created":"#
-            {self.options.created} r#","model":"# {model.as_ref().unwrap_or(&self.options.model)} r#","choices":"#);
+        self.head = Json::object(|head| {
+            head.field("id", Text::joined(&[&Text::escaped("chatcmpl-"), &id]));
+            head.field("object", if self.options.is_streamed { "chat.completion.chunk" } else { "chat.completion" });
+            head.field("created", self.options.created);
+            head.field("model", model.as_ref().unwrap_or(&self.options.model));
+        });
         if self.options.is_streamed {
-            self.chunk(None, |out| out.push_str(r#""role":"assistant","content":"""#));
+            self.chunk(None, |delta, _| {
+                delta.field("role", "assistant");
+                delta.field("content", "");
+            });
         }
     }
 
     fn open(&mut self, part: Part) {
-        self.open = match &part {
+        self.open = match part {
             Part::Text { .. } => Field::Content,
             Part::Reasoning => Field::Reasoning,
-            Part::Call(_) if self.options.uses_functions && self.call_count > 0 => Field::Nowhere,
-            Part::Call(call) if call.is_custom => Field::CustomInput,
-            Part::Call(_) => Field::Arguments,
+            Part::Call(_) if self.options.uses_functions && !self.calls.is_empty() => Field::Nowhere,
+            Part::Call(call) => {
+                let (id, name) = (call.id.into_owned(), call.name.into_owned());
+                self.calls.push(ToolCall { id, name, is_custom: call.is_custom, arguments: Text::default() });
+                if self.options.is_streamed {
+                    self.call_chunk(None);
+                }
+                Field::Arguments
+            }
         };
-        let (Part::Call(call), Field::Arguments | Field::CustomInput) = (part, self.open) else { return };
-        self.call_count += 1;
-        if self.options.is_streamed {
-            self.call_chunk(Some(&call), &Text::default());
-        } else {
-            let opening = self.call_opening(Some(&call));
-            self.calls.extend([if self.call_count > 1 { "," } else { "" }, &opening]);
-        }
     }
 
     fn append(&mut self, piece: &Text) {
         match (self.open, self.options.is_streamed) {
-            (Field::Content, true) => self.chunk(None, |out| emit!(out, r#""content":"# {piece})),
+            (Field::Content, true) => self.chunk(None, |delta, _| delta.field("content", piece)),
             (Field::Content, false) => self.content.push(piece),
-            (Field::Reasoning, true) => self.chunk(None, |out| emit!(out, r#""reasoning_content":"# {piece})),
+            (Field::Reasoning, true) => self.chunk(None, |delta, _| delta.field("reasoning_content", piece)),
             (Field::Reasoning, false) => self.reasoning.push(piece),
-            (Field::Arguments | Field::CustomInput, true) => self.call_chunk(None, piece),
-            (Field::Arguments | Field::CustomInput, false) => self.calls.push_str(piece.as_escaped()),
+            (Field::Arguments, true) => self.call_chunk(Some(piece)),
+            (Field::Arguments, false) => {
+                if let Some(call) = self.calls.last_mut() {
+                    call.arguments.push(piece);
+                }
+            }
             (Field::Nowhere, _) => {}
         }
     }
 
-    fn close(&mut self, _: bool, _: &str) {
-        if matches!(self.open, Field::Arguments | Field::CustomInput) && !self.options.is_streamed {
-            self.calls.push_str(self.call_closing());
-        }
+    fn close(&mut self, _status: Status, _thinking: Option<Json>) {
+        self.open = Field::Nowhere;
     }
 
     fn finish(&mut self, finish: Finish, tokens: Tokens) {
         let (reason, refusal) = match finish {
-            Finish::Complete if self.call_count == 0 => ("stop", None),
+            Finish::Complete if self.calls.is_empty() => ("stop", None),
             Finish::Complete if self.options.uses_functions => ("function_call", None),
             Finish::Complete => ("tool_calls", None),
             Finish::Length => ("length", None),
             Finish::Refusal(explanation) => ("content_filter", explanation),
         };
         if self.options.is_streamed {
-            if let Some(refusal) = refusal {
-                self.chunk(None, |out| emit!(out, r#""refusal":"# {refusal}));
-            }
-            self.chunk(Some(reason), |_| {});
-            if self.options.includes_usage {
-                sse::frame(
-                    &mut self.out,
-                    "",
-                    |out| emit!(out, {Raw(&self.head)} r#"[],"usage":"# {CompletionUsage(tokens)} "}"),
-                );
-            }
-            return self.out.push_str("data: [DONE]\n\n");
+            return self.finish_stream(reason, refusal, tokens);
         }
-        let content = Some(&self.content).filter(|content| !content.is_empty() || self.call_count == 0);
-        let reasoning = Member("reasoning_content", Some(&self.reasoning).filter(|text| !text.is_empty()));
-        let ((before, after), out) = (self.calls_frame(), &mut self.out);
-        out.reserve(512 + self.content.len() + self.reasoning.len() + self.calls.len());
-        emit!(out, {Raw(&self.head)} r#"[{"index":0,"message":{"role":"assistant","content":"# {content}
-            r#","refusal":"# {refusal} {reasoning});
-        if self.call_count > 0 {
-            out.extend([",", before, &self.calls, after]);
-        }
-        emit!(out, r#"},"logprobs":null,"finish_reason":"# {reason} r#"}],"usage":"# {CompletionUsage(tokens)} "}");
+        let mut out = String::with_capacity(1024 + self.content.len() + self.reasoning.len());
+        json::object(&mut out, |completion| {
+            completion.merge(&self.head);
+            write_choice(completion, "message", Some(reason), |message| self.write_message(message, refusal));
+            write_usage(completion, tokens);
+        });
+        self.out = out;
     }
 
     fn fail(&mut self, failure: &Failure) {
         if self.options.is_streamed {
-            sse::frame(&mut self.out, "", |out| out.push_str(&error::body(failure)));
+            sse::event(&mut self.out, "", error::body(failure));
         }
     }
 
@@ -194,18 +221,51 @@ impl PartWriter for Reply {
     }
 
     fn retained(&self) -> usize {
-        self.content.len() + self.reasoning.len() + self.calls.len()
+        self.content.len() + self.reasoning.len() + self.calls.len() * size_of::<ToolCall>()
     }
 }
 
-struct CompletionUsage(Tokens);
-
-impl Encode for CompletionUsage {
-    fn encode(&self, out: &mut impl Out) {
-        let Tokens { cache_read, cache_write, output, thinking, .. } = self.0;
-        emit!(out, r#"{"prompt_tokens":"# {self.0.all_input()} r#","completion_tokens":"# {output}
-            r#","total_tokens":"# {self.0.all_input() + output}
-            r#","prompt_tokens_details":{"cached_tokens":"# {cache_read} r#","cache_write_tokens":"# {cache_write}
-            r#"},"completion_tokens_details":{"reasoning_tokens":"# {thinking} "}}");
+impl ToolCall {
+    fn kind(&self) -> &'static str {
+        if self.is_custom { "custom" } else { "function" }
     }
+
+    fn arguments_key(&self) -> &'static str {
+        if self.is_custom { "input" } else { "arguments" }
+    }
+
+    fn write_identity(&self, entry: &mut Object) {
+        entry.field("id", &self.id);
+        entry.field("type", self.kind());
+    }
+
+    fn write_function(&self, function: &mut Object) {
+        function.field("name", &self.name);
+        function.field(self.arguments_key(), &self.arguments);
+    }
+}
+
+/// Adds `choices`, whose one entry holds its content under `key`.
+fn write_choice(holder: &mut Object, key: &'static str, finish_reason: Option<&str>, fill: impl FnOnce(&mut Object)) {
+    holder.array("choices", |choices| {
+        choices.object(|choice| {
+            choice.field("index", Json::literal("0"));
+            choice.object(key, fill);
+            choice.field("logprobs", Json::NULL);
+            choice.field("finish_reason", finish_reason);
+        });
+    });
+}
+
+fn write_usage(holder: &mut Object, tokens: Tokens) {
+    holder.object("usage", |usage| {
+        usage.field("prompt_tokens", tokens.all_input());
+        usage.field("completion_tokens", tokens.output);
+        usage.field("total_tokens", tokens.all_input() + tokens.output);
+        usage.object("prompt_tokens_details", |details| {
+            details.field("cached_tokens", tokens.cache_read);
+            details.field("cache_write_tokens", tokens.cache_write);
+        });
+        usage.object("completion_tokens_details", |details| details.field("reasoning_tokens", tokens.thinking));
+    });
 }

@@ -9,7 +9,8 @@ use crate::{
     },
     config::Config,
     failure::Result,
-    json::{Document, Node, Text},
+    json::{Document, Json, Node, Text},
+    messages::Calls,
 };
 use std::borrow::Cow;
 
@@ -40,7 +41,9 @@ pub fn translate<'c>(text: &str, config: &'c Config, now: u64) -> Result<Transla
         created: now,
         model: Text::plain(draft.model_id.clone()),
     };
-    draft.parameters.single_call |= options.uses_functions;
+    if options.uses_functions {
+        draft.parameters.calls = Calls::One;
+    }
     draft.translate(|_, _| Reply::new(options))
 }
 
@@ -82,7 +85,7 @@ fn read_field<'a>(draft: &mut Draft<'a, '_>, field: Node<'a>) -> Result<()> {
 
 fn read_message<'a>(draft: &mut Draft<'a, '_>, message: Node<'a>) -> Result<()> {
     let role = message.need("role")?;
-    let (name, cache) = (message.get("name"), message.get("cache_control").map(Node::raw));
+    let (name, cache) = (message.get("name"), message.get("cache_control").map(Json::from));
     let role_name = role.keyword()?;
     if name.is_some() && !matches!(&*role_name, "tool" | "function") {
         draft.dropped.note("messages.name");
@@ -94,7 +97,7 @@ fn read_message<'a>(draft: &mut Draft<'a, '_>, message: Node<'a>) -> Result<()> 
     }
     let mut blocks = content::blocks(message.get("content"), &mut draft.dropped)?;
     if let Some(last) = blocks.last_mut() {
-        last.cache = cache.or(last.cache);
+        last.cache = cache.or(last.cache.take());
     }
     match &*role_name {
         "user" => draft.conversation.user(blocks),

@@ -1,8 +1,11 @@
 //! OpenAI caches prompts unasked; the upstream only up to a mark.
 
-use crate::messages::{Block, Content, Request, Role};
+use crate::{
+    json::Json,
+    messages::{Block, Content, Request, Role},
+};
 
-const MARK: &str = r#"{"type":"ephemeral"}"#;
+const MARK: Json = Json::literal(r#"{"type":"ephemeral"}"#);
 
 /// Uses all four marks, unless the client has set one of its own.
 ///
@@ -24,6 +27,6 @@ pub fn mark(request: &mut Request) {
     let previous = request.turns.iter().rposition(|turn| turn.role == Role::Assistant).and_then(|at| at.checked_sub(1));
     let turns = request.turns.iter_mut().enumerate().filter(|(at, _)| [last, previous].contains(&Some(*at)));
     for content in request.system.iter_mut().chain(turns.map(|(_, turn)| &mut turn.content)) {
-        content.mark_end(MARK);
+        content.mark_end(&MARK);
     }
 }

@@ -4,7 +4,7 @@ use super::media;
 use crate::{
     client::openai::dropped::Dropped,
     failure::Result,
-    json::Node,
+    json::{Json, Node},
     messages::{Block, Body},
 };
 
@@ -17,7 +17,7 @@ pub fn blocks<'a>(content: Option<Node<'a>>, dropped: &mut Dropped) -> Result<Ve
     let parts = content.items().map_err(|_| content.expected("a string or an array of parts"))?;
     let mut blocks = Vec::new();
     for node in parts.filter(|part| !part.is_null()) {
-        let cache = node.get("cache_control").map(Node::raw);
+        let cache = node.get("cache_control").map(Json::from);
         blocks.extend(part(node, dropped)?.map(|body| Block { body, cache }));
     }
     Ok(blocks)

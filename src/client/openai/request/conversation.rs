@@ -6,11 +6,12 @@
 use crate::{
     client::openai::names::{CALL_ID, Unique},
     failure::excerpt,
-    json::Text,
+    json::{Json, Text},
     messages::{Block, Body, Content, Request, Role, Turn},
 };
 use std::{borrow::Cow, collections::BTreeSet, mem::take};
 
+/// A history that is being built, one message or item at a time.
 pub struct Conversation<'a> {
     takes_system_messages: bool,
     system: Vec<Block<'a>>,
@@ -65,7 +66,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// Thinking alone makes no turn: it waits for what it led to.
-    pub fn thinking(&mut self, blocks: String, prefix: u64) {
+    pub fn thinking(&mut self, blocks: Json<'static>, prefix: u64) {
         self.pending_thinking.push(Body::Thinking { blocks, prefix }.into());
     }
 
@@ -77,7 +78,7 @@ impl<'a> Conversation<'a> {
         self.assistant_turn.push(block);
     }
 
-    pub fn call(&mut self, client_id: Cow<'a, str>, name: Text<'a>, input: Cow<'a, str>) {
+    pub fn call(&mut self, client_id: Cow<'a, str>, name: Text<'a>, input: Json<'a>) {
         let id = Text::escaped(self.ids.claim(client_id.clone()));
         self.assistant(Body::Call { id: id.clone(), name, input }.into());
         self.unanswered.insert((client_id, self.calls.len()));
@@ -100,7 +101,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// Puts the client's mark on the end of the assistant turn.
-    pub fn mark_assistant(&mut self, cache: &'a str) {
+    pub fn mark_assistant(&mut self, cache: Json<'a>) {
         if let Some(last) = self.assistant_turn.last_mut() {
             last.cache = Some(cache);
         }
@@ -140,7 +141,7 @@ impl<'a> Conversation<'a> {
 
 fn as_user_text(mut block: Block) -> Block {
     if let Body::Text(text) = &mut block.body {
-        *text = Text::escaped(["[System message]\\n", text.as_escaped()].concat());
+        *text = Text::joined(&[&Text::plain("[System message]\n"), text]);
     }
     block
 }

@@ -11,13 +11,13 @@ use crate::{
         },
     },
     failure::Result,
-    json::{self, Document, Member, Node, Text, json},
+    json::{Document, Json, Node, Text},
     limits,
     schema::{self, Reduced},
 };
-use std::{borrow::Cow, collections::BTreeSet};
+use std::collections::BTreeSet;
 
-const ANY_OBJECT: &str = r#"{"type":"object","additionalProperties":true}"#;
+const ANY_OBJECT: Json = Json::literal(r#"{"type":"object","additionalProperties":true}"#);
 
 pub struct JsonFormat<'a> {
     schema: Option<Node<'a>>,
@@ -41,11 +41,11 @@ impl<'a> JsonFormat<'a> {
             dropped.note("schema.constraints");
         }
         if let Some(mut description) = self.description.clone() {
-            let document = Document::parse(&reduced.json).ok()?;
+            let document = Document::parse(reduced.json.as_str()).ok()?;
             if let Some(own) = document.root().text_at("description") {
                 description.push(&Text::escaped(["\\n", own.as_escaped()].concat()));
             }
-            reduced.json = json::amended(Some(document.root()), &[("description", json!({ description }))]);
+            reduced.json = Json::amended(Some(document.root()), &[("description", Json::of(description))]);
         }
         Some(reduced)
     }
@@ -70,19 +70,23 @@ impl<'a> JsonFormat<'a> {
             allowed.insert(name);
         }
         *choice = Choice::Limited { allowed, required: true };
-        Some(self.schema.map_or(ANY_OBJECT, Node::raw).into())
+        Some(self.schema.map_or(ANY_OBJECT, Json::from).into_string())
     }
 
-    fn tool_schema(&self) -> (Cow<'a, str>, InputForm) {
-        let Some(schema) = self.schema else { return (ANY_OBJECT.into(), InputForm::Plain) };
+    fn tool_schema(&self) -> (Json<'a>, InputForm) {
+        let Some(schema) = self.schema else { return (ANY_OBJECT, InputForm::Plain) };
         match schema::tool::repair(schema) {
             Ok(repaired) => repaired,
             // A tool's input is an object, so any other answer goes inside one. References still start at the root.
             Err(_) => {
-                let [current, legacy] = ["$defs", "definitions"].map(|key| Member(key, schema.get(key)));
-                let wrapped = json!(r#"{"type":"object","properties":{"# {ONLY_PROPERTY} ":" {schema}
-                    r#"},"required":["# {ONLY_PROPERTY} "]" {current} {legacy} "}");
-                (wrapped.into(), InputForm::Value)
+                let wrapped = Json::object(|wrapped| {
+                    wrapped.field("type", "object");
+                    wrapped.object("properties", |properties| properties.field(ONLY_PROPERTY, schema));
+                    wrapped.array("required", |keys| keys.item(ONLY_PROPERTY));
+                    wrapped.optional("$defs", schema.get("$defs"));
+                    wrapped.optional("definitions", schema.get("definitions"));
+                });
+                (wrapped, InputForm::Value)
             }
         }
     }

@@ -17,8 +17,8 @@ use crate::{
     config::Config,
     failure::Result,
     forcing::{self, Demand},
-    json::{self, Node, json},
-    messages::{self, Request, Role},
+    json::{Json, Node},
+    messages::{self, Calls, Request, Role, ToolChoice},
     models::Model,
 };
 use conversation::Conversation;
@@ -28,6 +28,7 @@ use std::borrow::Cow;
 
 pub struct Draft<'a, 'c> {
     config: &'c Config,
+    source_bytes: usize,
     model: &'c Model,
     /// The model's id upstream.
     pub model_id: String,
@@ -46,6 +47,7 @@ impl<'a, 'c> Draft<'a, 'c> {
         let model = config.models.find(&model_id);
         Ok(Self {
             config,
+            source_bytes: body.raw().len(),
             model,
             model_id,
             parameters: Parameters::default(),
@@ -69,19 +71,19 @@ impl<'a, 'c> Draft<'a, 'c> {
             !tools.tools.is_empty() && !matches!(choice, Choice::Limited { required: true, .. });
 
         let mut request = Request::default();
-        request.cache = parameters.cache;
-        request.set("model", json!({ model_id }));
+        request.cache = parameters.cache.clone();
+        request.set("model", Json::of(model_id));
         let effort = parameters.apply(&mut request, model, config, &mut dropped);
         let enforced = format.as_ref().filter(|_| model.structured_outputs).and_then(|it| it.enforceable(&mut dropped));
         let answer_schema = match &format {
             Some(format) if enforced.is_none() => format.force(&mut tools, &mut choice),
             _ => None,
         };
-        let effort = effort.map(|effort| ("effort", json!({ effort.name() })));
+        let effort = effort.map(|effort| ("effort", Json::of(effort.name())));
         let output_format = enforced.as_ref().map(|format| ("format", messages::output_format(&format.json)));
         let output: Vec<_> = effort.into_iter().chain(output_format).collect();
         if !output.is_empty() {
-            request.set("output_config", json::amended(None, &output));
+            request.set("output_config", Json::amended(None, &output));
         }
         let used = enforced.map(|format| format.complexity).unwrap_or_default();
         tools.settle_strict(model.structured_outputs.then_some(used), &mut dropped);
@@ -94,20 +96,20 @@ impl<'a, 'c> Draft<'a, 'c> {
         if will_recur && config.prompt_caching && model.prompt_caching {
             caching::mark(&mut request);
         }
-        let single_call = parameters.single_call;
+        let calls = parameters.calls;
         let mut enforcement = None;
         match choice {
             _ if request.tools.is_empty() => {}
-            Choice::Auto if self.choice.is_none() && !single_call => {}
-            Choice::Auto => request.set("tool_choice", messages::tool_choice("auto", None, single_call)),
-            Choice::None => request.set("tool_choice", messages::tool_choice("none", None, false)),
+            Choice::Auto if self.choice.is_none() && calls == Calls::Several => {}
+            Choice::Auto => request.set("tool_choice", Json::of(ToolChoice::Auto(calls))),
+            Choice::None => request.set("tool_choice", Json::of(ToolChoice::None)),
             Choice::Limited { allowed, required } => {
-                let demand = Demand { allowed, required, single_call, answer_schema };
+                let demand = Demand { allowed, required, calls, answer_schema };
                 enforcement = Some(forcing::rewrite(&mut request, demand, model, config));
             }
         }
         Ok(Translation {
-            body: json::exact(&request),
+            body: request.to_json(self.source_bytes),
             enforcement,
             model,
             is_streamed: parameters.is_streamed,

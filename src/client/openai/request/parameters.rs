@@ -4,8 +4,8 @@ use crate::{
     client::openai::dropped::Dropped,
     config::Config,
     failure::Result,
-    json::{Member, Node, Text, json},
-    messages::Request,
+    json::{Json, Node, Text},
+    messages::{Calls, Request},
     models::{Effort, Model, Thinking},
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
@@ -18,9 +18,9 @@ pub struct Parameters<'a> {
     pub reasoning: Option<ReasoningEffort>,
     pub shows_thinking: bool,
     pub is_streamed: bool,
-    pub single_call: bool,
+    pub calls: Calls,
     /// The client's own top-level `cache_control`.
-    pub cache: Option<&'a str>,
+    pub cache: Option<Json<'a>>,
     temperature: Option<f64>,
     top_p: Option<f64>,
     user: Option<Node<'a>>,
@@ -48,10 +48,10 @@ impl<'a> Parameters<'a> {
             "stream" => self.is_streamed = field.flag()?,
             "temperature" => self.temperature = Some(field.number(0.0, 2.0)?),
             "top_p" => self.top_p = Some(field.number(0.0, 1.0)?),
-            "parallel_tool_calls" => self.single_call |= !field.flag()?,
+            "parallel_tool_calls" => self.calls = if field.flag()? { Calls::Several } else { Calls::One },
             "safety_identifier" => self.user = Some(field),
             "user" => self.user = self.user.or(Some(field)),
-            "cache_control" => self.cache = Some(field.object()?.raw()),
+            "cache_control" => self.cache = Some(field.object()?.into()),
             "moderation" => return Err(field.invalid("the upstream has no moderation service.")),
             // The upstream finds its cache by prefix alone.
             "prompt_cache_key" => {}
@@ -70,23 +70,26 @@ impl<'a> Parameters<'a> {
         dropped: &mut Dropped,
     ) -> Option<Effort> {
         let max_tokens = self.max_tokens.or(config.default_max_tokens).unwrap_or(model.default_max_tokens);
-        request.set("max_tokens", json!({ max_tokens.min(model.max_output_tokens) }));
+        request.set("max_tokens", Json::of(max_tokens.min(model.max_output_tokens)));
         if self.is_streamed {
-            request.set("stream", json!({ true }));
+            request.set("stream", Json::of(true));
         }
         if !self.stop.is_empty() {
-            request.set("stop_sequences", json!({ self.stop }));
+            request.set("stop_sequences", Json::of(&self.stop));
         }
         // The upstream refuses an id that looks like an e-mail address.
         if let Some(user) = self.user {
             let digest = Sha256::digest(user.string().as_deref().unwrap_or(user.raw()));
-            request.set("metadata", json!(r#"{"user_id":"# {URL_SAFE_NO_PAD.encode(digest)} "}"));
+            request.set("metadata", Json::object(|metadata| metadata.field("user_id", URL_SAFE_NO_PAD.encode(digest))));
         }
         let (thinking, effort) = self.thinking(model, dropped);
         let is_thinking = thinking.map_or(model.thinking.is_default(), |kind| kind == "adaptive");
         if let Some(kind) = thinking {
-            let display = Member("display", (is_thinking && self.shows_thinking).then_some("summarized"));
-            request.set("thinking", json!(r#"{"type":"# {kind} {display} "}"));
+            let thinking = Json::object(|thinking| {
+                thinking.field("type", kind);
+                thinking.optional("display", (is_thinking && self.shows_thinking).then_some("summarized"));
+            });
+            request.set("thinking", thinking);
         }
         self.sample(request, model.sampling, is_thinking, dropped);
         effort
@@ -121,7 +124,7 @@ impl<'a> Parameters<'a> {
         for (name, value, least_while_thinking) in settings {
             match value {
                 Some(value) if has_room && (!is_thinking || value >= least_while_thinking) => {
-                    request.set(name, value.min(1.0).to_string());
+                    request.set(name, Json::of(value.min(1.0)));
                     has_room = false;
                 }
                 Some(_) => dropped.note(name),

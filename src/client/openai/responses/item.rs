@@ -1,10 +1,11 @@
 //! One item of a response's output.
 
 use crate::{
-    client::openai::reply::Part,
-    json::{Encode, Member, Out, Raw, Text, emit},
+    client::openai::reply::{Part, Status},
+    json::{self, Encode, Json, Object, Text},
 };
 
+/// An item, with as much of its content as has come.
 pub struct Item {
     pub id: Text<'static>,
     pub kind: ItemType,
@@ -15,17 +16,11 @@ pub struct Item {
     pub sealed: Option<String>,
 }
 
+/// The sorts of item, and what only each has.
 pub enum ItemType {
     Message { is_remark: bool },
     Reasoning,
     Call { call_id: Text<'static>, name: Text<'static>, namespace: Option<Text<'static>>, is_custom: bool },
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Status {
-    InProgress,
-    Completed,
-    Incomplete,
 }
 
 /// What a kind of item is called in a stream.
@@ -34,54 +29,55 @@ pub struct Vocabulary {
     pub done: &'static str,
     /// The key of the content in the `done` event.
     pub field: &'static str,
-    /// Members that those two events add.
-    pub extra: &'static str,
+    /// An object of the members that those two events add.
+    pub extra: Json<'static>,
     pub part: Option<PartVocabulary>,
 }
 
+/// What the one part inside a message or a summary is called in a stream.
 pub struct PartVocabulary {
     pub added: &'static str,
     pub done: &'static str,
     pub index: &'static str,
 }
 
-const MESSAGE: Vocabulary = Vocabulary {
+static MESSAGE: Vocabulary = Vocabulary {
     delta: "response.output_text.delta",
     done: "response.output_text.done",
     field: "text",
-    extra: r#","content_index":0,"logprobs":[]"#,
+    extra: Json::literal(r#"{"content_index":0,"logprobs":[]}"#),
     part: Some(PartVocabulary {
         added: "response.content_part.added",
         done: "response.content_part.done",
-        index: r#","content_index":0"#,
+        index: "content_index",
     }),
 };
 
-const REASONING: Vocabulary = Vocabulary {
+static REASONING: Vocabulary = Vocabulary {
     delta: "response.reasoning_summary_text.delta",
     done: "response.reasoning_summary_text.done",
     field: "text",
-    extra: r#","summary_index":0"#,
+    extra: Json::literal(r#"{"summary_index":0}"#),
     part: Some(PartVocabulary {
         added: "response.reasoning_summary_part.added",
         done: "response.reasoning_summary_part.done",
-        index: r#","summary_index":0"#,
+        index: "summary_index",
     }),
 };
 
-const FUNCTION_CALL: Vocabulary = Vocabulary {
+static FUNCTION_CALL: Vocabulary = Vocabulary {
     delta: "response.function_call_arguments.delta",
     done: "response.function_call_arguments.done",
     field: "arguments",
-    extra: "",
+    extra: Json::EMPTY_OBJECT,
     part: None,
 };
 
-const CUSTOM_CALL: Vocabulary = Vocabulary {
+static CUSTOM_CALL: Vocabulary = Vocabulary {
     delta: "response.custom_tool_call_input.delta",
     done: "response.custom_tool_call_input.done",
     field: "input",
-    extra: "",
+    extra: Json::EMPTY_OBJECT,
     part: None,
 };
 
@@ -116,46 +112,57 @@ impl Item {
     }
 
     /// The one part of a message or a summary.
-    pub fn encode_part(&self, out: &mut impl Out) {
-        match self.kind {
-            ItemType::Reasoning => emit!(out, r#"{"type":"summary_text","text":"# {self.content} "}"),
-            _ => emit!(out, r#"{"type":"output_text","text":"# {self.content} r#","annotations":[],"logprobs":[]}"#),
+    pub fn write_part(&self, part: &mut Object) {
+        let is_summary = matches!(self.kind, ItemType::Reasoning);
+        part.field("type", if is_summary { "summary_text" } else { "output_text" });
+        part.field("text", &self.content);
+        if !is_summary {
+            part.field("annotations", Json::EMPTY_ARRAY);
+            part.field("logprobs", Json::EMPTY_ARRAY);
         }
     }
 
-    fn encode_parts(&self, key: &str, out: &mut impl Out) {
-        emit!(out, "," {key} ":[");
-        if !self.content.is_empty() {
-            self.encode_part(out);
-        }
-        out.put("]");
+    fn write_parts(&self, key: &'static str, item: &mut Object) {
+        item.array(key, |parts| {
+            if !self.content.is_empty() {
+                parts.object(|part| self.write_part(part));
+            }
+        });
     }
 }
 
+/// Such as `{"id":"fc_1_0","type":"function_call","status":"completed","call_id":"a","name":"f","arguments":"{}"}`.
 impl Encode for Item {
-    fn encode(&self, out: &mut impl Out) {
+    fn encode(&self, out: &mut String) {
         let status = match self.status {
-            Status::InProgress => r#","status":"in_progress""#,
-            Status::Completed => r#","status":"completed""#,
-            Status::Incomplete => r#","status":"incomplete""#,
+            Status::InProgress => "in_progress",
+            Status::Completed => "completed",
+            Status::Incomplete => "incomplete",
         };
-        emit!(out, r#"{"id":"# {self.id});
-        match &self.kind {
-            ItemType::Message { is_remark } => {
-                let phase = Member("phase", is_remark.then_some("commentary"));
-                emit!(out, r#","type":"message","role":"assistant""# {Raw(status)} {phase});
-                self.encode_parts("content", out);
+        json::object(out, |item| {
+            item.field("id", &self.id);
+            match &self.kind {
+                ItemType::Message { is_remark } => {
+                    item.field("type", "message");
+                    item.field("role", "assistant");
+                    item.field("status", status);
+                    item.optional("phase", is_remark.then_some("commentary"));
+                    self.write_parts("content", item);
+                }
+                ItemType::Reasoning => {
+                    item.field("type", "reasoning");
+                    item.optional("encrypted_content", self.sealed.as_deref().map(Text::escaped));
+                    self.write_parts("summary", item);
+                }
+                ItemType::Call { call_id, name, namespace, is_custom } => {
+                    item.field("type", if *is_custom { "custom_tool_call" } else { "function_call" });
+                    item.field("status", status);
+                    item.field("call_id", call_id);
+                    item.field("name", name);
+                    item.optional("namespace", namespace.as_ref());
+                    item.field(self.vocabulary().field, &self.content);
+                }
             }
-            ItemType::Reasoning => {
-                emit!(out, r#","type":"reasoning""# {Member("encrypted_content", self.sealed.as_deref().map(Text::escaped))});
-                self.encode_parts("summary", out);
-            }
-            ItemType::Call { call_id, name, namespace, is_custom } => {
-                emit!(out, r#","type":"# {if *is_custom { "custom_tool_call" } else { "function_call" }} {Raw(status)}
-                    r#","call_id":"# {call_id} r#","name":"# {name} {Member("namespace", namespace.as_ref())}
-                    "," {self.vocabulary().field} ":" {self.content});
-            }
-        }
-        out.put("}");
+        });
     }
 }

@@ -1,21 +1,22 @@
 //! Writes a response, whole or as events. A stream ends with the whole response too, so both build the same items.
 
-use super::item::{Item, ItemType, Status};
+use super::item::{Item, ItemType, PartVocabulary};
 use crate::{
     client::openai::{
         error,
-        reply::{Finish, Part, PartWriter},
+        reply::{Finish, Part, PartWriter, Status},
         thinking::{self, Prefix},
     },
     failure::Failure,
-    json::{Raw, Text, emit, json},
+    json::{self, Json, Object, Text},
     messages::Tokens,
     sse,
 };
 
+/// The writer of one response.
 pub struct Reply {
-    /// The response's members that come from the request.
-    echo: String,
+    /// An object of the response's members that come from the request.
+    echo: Json<'static>,
     id: Option<Text<'static>>,
     model: Text<'static>,
     items: Vec<Item>,
@@ -32,65 +33,68 @@ struct Events {
     out: String,
 }
 
-/// How a response stands, as JSON.
-struct Standing<'a> {
-    status: &'static str,
-    error: &'a str,
-    incomplete_details: &'a str,
-    usage: &'a str,
+/// How a response stands.
+#[derive(Clone, Copy)]
+enum State<'a> {
+    InProgress,
+    Completed(Tokens),
+    Incomplete { reason: &'static str, tokens: Tokens },
+    Failed(&'a Failure),
 }
 
-const IN_PROGRESS: Standing =
-    Standing { status: "in_progress", error: "null", incomplete_details: "null", usage: "null" };
-
 impl Reply {
-    pub fn new(echo: String, model: Text<'static>, prefix: Prefix, is_streamed: bool) -> Self {
+    pub fn new(echo: Json<'static>, model: Text<'static>, prefix: Prefix, is_streamed: bool) -> Self {
         let events = Events { is_streamed, count: 0, out: String::new() };
         Self { echo, id: None, model, items: Vec::new(), item_bytes: 0, prefix, digested: 0, events }
     }
 
-    fn announce(&mut self, event: &str, standing: &Standing) {
-        let id = self.id.as_ref().map_or("", Text::as_escaped);
-        let response = |out: &mut String| {
-            out.reserve(512 + self.echo.len() + self.item_bytes);
-            emit!(out, r#"{"id":"resp_"# {Raw(id)} "\"," {Raw(&self.echo)} r#","model":"# {self.model}
-                r#","status":"# {standing.status} r#","error":"# {Raw(standing.error)}
-                r#","incomplete_details":"# {Raw(standing.incomplete_details)} r#","output":"# {self.items}
-                r#","usage":"# {Raw(standing.usage)} "}");
+    /// Sends the whole response in an event or, if there is no stream and it has ended, as the reply.
+    fn announce(&mut self, event: &'static str, state: State) {
+        let id = self.id.clone().unwrap_or_default();
+        let write = |response: &mut Object| {
+            response.field("id", Text::joined(&[&Text::escaped("resp_"), &id]));
+            response.merge(&self.echo);
+            response.field("model", &self.model);
+            state.write_status(response);
+            response.field("output", &self.items);
+            state.write_usage(response);
         };
-        if !self.events.is_streamed && standing.status != IN_PROGRESS.status {
-            return response(&mut self.events.out);
+        if self.events.is_streamed {
+            self.events.send(event, |event| event.object("response", write));
+        } else if !matches!(state, State::InProgress) {
+            json::object(&mut self.events.out, write);
         }
-        self.events.send(event, |out| {
-            out.push_str(r#","response":"#);
-            response(out);
-        });
     }
 
-    fn item_event(&mut self, event: &str) {
+    fn item_event(&mut self, event: &'static str) {
         let Some((item, earlier)) = self.items.split_last() else { return };
-        self.events.send(event, |out| emit!(out, r#","output_index":"# {earlier.len()} r#","item":"# {item}));
+        self.events.send(event, |event| {
+            event.field("output_index", earlier.len());
+            event.field("item", item);
+        });
     }
 
     /// An event about what is inside the open item.
-    fn inner_event(&mut self, event: &str, members: impl FnOnce(&Item, &mut String)) {
+    fn inner_event(&mut self, event: &'static str, fill: impl FnOnce(&Item, &mut Object)) {
         let Some((item, earlier)) = self.items.split_last() else { return };
-        self.events.send(event, |out| {
-            emit!(out, r#","item_id":"# {item.id} r#","output_index":"# {earlier.len()});
-            members(item, out);
+        self.events.send(event, |event| {
+            event.field("item_id", &item.id);
+            event.field("output_index", earlier.len());
+            fill(item, event);
         });
     }
 
-    fn part_event(&mut self, is_done: bool) {
+    /// An event about the open item's part, if it is of a sort that has one.
+    fn part_event(&mut self, name: fn(&PartVocabulary) -> &'static str) {
         let Some(part) = self.items.last().and_then(|item| item.vocabulary().part.as_ref()) else { return };
-        self.inner_event(if is_done { part.done } else { part.added }, |item, out| {
-            out.extend([part.index, r#","part":"#]);
-            item.encode_part(out);
+        self.inner_event(name(part), |item, event| {
+            event.field(part.index, 0_u64);
+            event.object("part", |members| item.write_part(members));
         });
     }
 
     /// Seals the open item's thinking with the digest of all that the upstream saw before it.
-    fn seal(&mut self, blocks: &str) -> String {
+    fn seal(&mut self, blocks: &Json) -> String {
         for item in self.items.iter().skip(self.digested) {
             self.prefix = match &item.kind {
                 ItemType::Message { .. } => self.prefix.after("", &item.content.decode()),
@@ -99,18 +103,18 @@ impl Reply {
             };
         }
         let sealed = thinking::seal(blocks, self.prefix);
-        (self.prefix, self.digested) = (self.prefix.after("", blocks), self.items.len());
+        self.prefix = self.prefix.after("", blocks.inside());
+        self.digested = self.items.len();
         sealed
     }
 }
 
 impl Events {
-    fn send(&mut self, event: &str, members: impl FnOnce(&mut String)) {
+    fn send(&mut self, name: &'static str, fill: impl FnOnce(&mut Object)) {
         if self.is_streamed {
-            sse::frame(&mut self.out, event, |out| {
-                emit!(out, r#"{"type":""# {Raw(event)} r#"","sequence_number":"# {self.count});
-                members(out);
-                out.push('}');
+            sse::typed_event(&mut self.out, name, |event| {
+                event.field("sequence_number", self.count);
+                fill(event);
             });
             self.count += 1;
         }
@@ -124,8 +128,8 @@ impl PartWriter for Reply {
         if let Some(model) = model {
             self.model = model.into_owned();
         }
-        self.announce("response.created", &IN_PROGRESS);
-        self.announce("response.in_progress", &IN_PROGRESS);
+        self.announce("response.created", State::InProgress);
+        self.announce("response.in_progress", State::InProgress);
     }
 
     fn open(&mut self, part: Part) {
@@ -143,43 +147,42 @@ impl PartWriter for Reply {
             return;
         };
         if is_first {
-            self.part_event(false);
+            self.part_event(|part| part.added);
         }
-        self.inner_event(words.delta, |_, out| emit!(out, {Raw(words.extra)} r#","delta":"# {piece}));
+        self.inner_event(words.delta, |_, event| {
+            event.merge(&words.extra);
+            event.field("delta", piece);
+        });
         self.item_bytes += piece.len();
         if let Some(item) = self.items.last_mut() {
             item.content.push(piece);
         }
     }
 
-    fn close(&mut self, is_complete: bool, thinking: &str) {
-        let sealed = (!thinking.is_empty()).then(|| self.seal(thinking));
+    fn close(&mut self, status: Status, thinking: Option<Json>) {
+        let sealed = thinking.map(|blocks| self.seal(&blocks));
         self.item_bytes += sealed.as_ref().map_or(0, String::len);
         let Some(item) = self.items.last_mut() else { return };
-        (item.status, item.sealed) = (if is_complete { Status::Completed } else { Status::Incomplete }, sealed);
+        item.status = status;
+        item.sealed = sealed;
         let words = item.vocabulary();
         if words.part.is_none() || !item.content.is_empty() {
-            self.inner_event(
-                words.done,
-                |item, out| emit!(out, {Raw(words.extra)} "," {words.field} ":" {item.content}),
-            );
-            self.part_event(true);
+            self.inner_event(words.done, |item, event| {
+                event.merge(&words.extra);
+                event.field(words.field, &item.content);
+            });
+            self.part_event(|part| part.done);
         }
         self.item_event("response.output_item.done");
     }
 
     fn finish(&mut self, finish: Finish, tokens: Tokens) {
-        let (event, status, incomplete_details) = match finish {
-            Finish::Complete => ("response.completed", "completed", "null"),
-            Finish::Length => ("response.incomplete", "incomplete", r#"{"reason":"max_output_tokens"}"#),
-            Finish::Refusal(_) => ("response.incomplete", "incomplete", r#"{"reason":"content_filter"}"#),
-        };
-        let usage = &json!(r#"{"input_tokens":"# {tokens.all_input()}
-            r#","input_tokens_details":{"cached_tokens":"# {tokens.cache_read}
-            r#","cache_write_tokens":"# {tokens.cache_write} r#"},"output_tokens":"# {tokens.output}
-            r#","output_tokens_details":{"reasoning_tokens":"# {tokens.thinking}
-            r#"},"total_tokens":"# {tokens.all_input() + tokens.output} "}");
-        self.announce(event, &Standing { status, incomplete_details, usage, ..IN_PROGRESS });
+        let incomplete = |reason| State::Incomplete { reason, tokens };
+        match finish {
+            Finish::Complete => self.announce("response.completed", State::Completed(tokens)),
+            Finish::Length => self.announce("response.incomplete", incomplete("max_output_tokens")),
+            Finish::Refusal(_) => self.announce("response.incomplete", incomplete("content_filter")),
+        }
     }
 
     /// Clients ignore the `error` event, but act on `response.failed` and its code.
@@ -192,10 +195,7 @@ impl PartWriter for Reply {
         if let Some(open) = self.items.last_mut().filter(|item| item.status == Status::InProgress) {
             open.status = Status::Incomplete;
         }
-        let fallback = if failure.kind == "invalid_request_error" { "invalid_prompt" } else { "server_error" };
-        let error =
-            &json!(r#"{"code":"# {error::code(failure).unwrap_or(fallback)} r#","message":"# {failure.message} "}");
-        self.announce("response.failed", &Standing { status: "failed", error, ..IN_PROGRESS });
+        self.announce("response.failed", State::Failed(failure));
     }
 
     fn keep_alive(&mut self) {
@@ -210,5 +210,45 @@ impl PartWriter for Reply {
 
     fn retained(&self) -> usize {
         self.echo.len() + self.item_bytes
+    }
+}
+
+impl State<'_> {
+    fn write_status(self, response: &mut Object) {
+        let status = match self {
+            Self::InProgress => "in_progress",
+            Self::Completed(_) => "completed",
+            Self::Incomplete { .. } => "incomplete",
+            Self::Failed(_) => "failed",
+        };
+        response.field("status", status);
+        match self {
+            Self::Failed(failure) => response.object("error", |error| {
+                let fallback = if failure.kind == "invalid_request_error" { "invalid_prompt" } else { "server_error" };
+                error.field("code", error::code(failure).unwrap_or(fallback));
+                error.field("message", &failure.message);
+            }),
+            _ => response.field("error", Json::NULL),
+        }
+        match self {
+            Self::Incomplete { reason, .. } => response.object("incomplete_details", |it| it.field("reason", reason)),
+            _ => response.field("incomplete_details", Json::NULL),
+        }
+    }
+
+    fn write_usage(self, response: &mut Object) {
+        let (Self::Completed(tokens) | Self::Incomplete { tokens, .. }) = self else {
+            return response.field("usage", Json::NULL);
+        };
+        response.object("usage", |usage| {
+            usage.field("input_tokens", tokens.all_input());
+            usage.object("input_tokens_details", |details| {
+                details.field("cached_tokens", tokens.cache_read);
+                details.field("cache_write_tokens", tokens.cache_write);
+            });
+            usage.field("output_tokens", tokens.output);
+            usage.object("output_tokens_details", |details| details.field("reasoning_tokens", tokens.thinking));
+            usage.field("total_tokens", tokens.all_input() + tokens.output);
+        });
     }
 }

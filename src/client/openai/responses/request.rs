@@ -9,7 +9,7 @@ use crate::{
     },
     config::Config,
     failure::{Failure, Result},
-    json::{Document, Node, Raw, Text, emit},
+    json::{Document, Json, Node, Text},
 };
 
 /// Fields that a response repeats, and their values if the request has none.
@@ -47,12 +47,15 @@ pub fn translate<'c>(text: &str, config: &'c Config, now: u64) -> Result<Transla
         input::read(&mut draft, input)?;
     }
 
-    let mut echo = String::new();
-    emit!(&mut echo, r#""object":"response","store":false,"created_at":"# {now});
-    for (key, default) in ECHOED {
-        let sent = body.get(key).map(Node::raw).filter(|json| json.len() <= LONGEST_ECHO);
-        emit!(&mut echo, "," {key} ":" {Raw(sent.unwrap_or(default))});
-    }
+    let echo = Json::object(|echo| {
+        echo.field("object", "response");
+        echo.field("store", false);
+        echo.field("created_at", now);
+        for (key, default) in ECHOED {
+            let sent = body.get(key).filter(|sent| sent.raw().len() <= LONGEST_ECHO);
+            echo.field(key, sent.map_or(Json::literal(default), Json::from));
+        }
+    });
     let (model, is_streamed) = (Text::plain(draft.model_id.clone()), draft.parameters.is_streamed);
     draft.translate(|request, dropped| {
         let (prefix, is_removed) = thinking::keep_intact(request);

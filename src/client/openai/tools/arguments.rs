@@ -3,10 +3,10 @@
 use crate::{
     client::openai::names::PROPERTY_KEY,
     failure::Result,
-    json::{self, Document, Node, Raw, Text, emit, json},
+    json::{self, Document, Json, Node, Text},
 };
 use jiter::{Jiter, Peek};
-use std::{borrow::Cow, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 /// The one property of a custom tool, and of an answer that is not an object.
 pub const ONLY_PROPERTY: &str = "input";
@@ -27,35 +27,37 @@ pub enum InputForm {
 }
 
 /// The input of an earlier call. Arguments that are no JSON object are kept, as text inside one.
-pub fn function_input<'a>(arguments: Option<Node<'a>>, form: &InputForm) -> Result<Cow<'a, str>> {
+pub fn function_input<'a>(arguments: Option<Node<'a>>, form: &InputForm) -> Result<Json<'a>> {
     let decoded = match arguments {
         Some(object) if object.is_object() => object.raw().into(),
         Some(text) => text.string()?,
         None => "".into(),
     };
-    Ok(match (json::as_object(decoded), form) {
+    Ok(match (Json::checked_object(decoded), form) {
         (Ok(object), InputForm::Renamed(renames)) => {
             let respell =
                 |key: &str| Some(PROPERTY_KEY.spell(key.into()).into_owned()).filter(|to| renames.contains_key(to));
-            rename(&object, respell).map_or(object, Cow::Owned)
+            rename(object.as_str(), respell).unwrap_or(object)
         }
         (Ok(object), _) => object,
-        (Err(text), _) if text.trim().is_empty() => "{}".into(),
-        (Err(_), _) => json!(r#"{"arguments":"# {arguments} "}").into(),
+        (Err(text), _) if text.trim().is_empty() => Json::EMPTY_OBJECT,
+        (Err(_), _) => Json::object(|input| input.field("arguments", arguments)),
     })
 }
 
-pub fn custom_input(input: Option<Node<'_>>) -> Result<Cow<'_, str>> {
-    Ok(json!("{" {ONLY_PROPERTY} ":" {input.map(Node::text).transpose()?.unwrap_or_default()} "}").into())
+pub fn custom_input(input: Option<Node<'_>>) -> Result<Json<'_>> {
+    let text = input.map(Node::text).transpose()?.unwrap_or_default();
+    Ok(Json::object(|input| input.field(ONLY_PROPERTY, text)))
 }
 
-fn rename(object: &str, new_key: impl Fn(&str) -> Option<String>) -> Option<String> {
-    let (document, mut out) = (Document::parse(object).ok()?, String::from("{"));
-    for (position, member) in document.root().object().ok()?.children().enumerate() {
-        let key = new_key(&member.key()).map_or(member.key_text(), Text::plain);
-        emit!(&mut out, {Raw(if position > 0 { "," } else { "" })} {key} ":" {member});
-    }
-    Some(out + "}")
+fn rename(object: &str, new_key: impl Fn(&str) -> Option<String>) -> Option<Json<'static>> {
+    let document = Document::parse(object).ok()?;
+    let members = document.root().object().ok()?.children();
+    Some(Json::object(|renamed| {
+        for member in members {
+            renamed.entry(&new_key(&member.key()).map_or(member.key_text(), Text::plain), member);
+        }
+    }))
 }
 
 /// Turns the pieces of a new call's input into the pieces of its arguments.
@@ -102,7 +104,7 @@ impl ArgumentStream {
             _ if self.progress != Progress::NothingSent => Some(String::new()),
             InputForm::Plain | InputForm::Renamed(_) if input.is_empty() && is_complete => Some("{}".into()),
             InputForm::Plain => None,
-            InputForm::Renamed(renames) => rename(&input, |key| renames.get(key).cloned()),
+            InputForm::Renamed(renames) => rename(&input, |key| renames.get(key).cloned()).map(Json::into_string),
             InputForm::Text => only_property(|text| Some(text.string().ok()?.into_owned())),
             InputForm::Value => only_property(|value| Some(value.raw().into())),
         };

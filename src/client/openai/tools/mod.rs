@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     failure::Result,
-    json::{Node, Text, json},
+    json::{Json, Node, Text},
     limits,
     messages::Tool,
     schema::{self, Complexity, tool::NO_PARAMETERS},
@@ -62,8 +62,8 @@ impl<'a> Toolbox<'a> {
         let namespace = namespace.map(Node::name).transpose()?;
         let mut description = fields.get("description").map(Node::text).transpose()?;
         let (schema, form) = match fields.get("parameters") {
-            _ if tool.kind() == "custom" => (custom_schema(fields, &mut description)?.into(), InputForm::Text),
-            None => (NO_PARAMETERS.into(), InputForm::Plain),
+            _ if tool.kind() == "custom" => (custom_schema(fields, &mut description)?, InputForm::Text),
+            None => (NO_PARAMETERS, InputForm::Plain),
             Some(parameters) => schema::tool::repair(parameters)?,
         };
         let upstream = self.names.claim(qualified(namespace.as_deref(), name.clone()));
@@ -81,7 +81,7 @@ impl<'a> Toolbox<'a> {
             description,
             schema,
             strict: fields.get("strict").map_or(Ok(false), Node::flag)?,
-            cache: tool.get("cache_control").or(fields.get("cache_control")).map(Node::raw),
+            cache: tool.get("cache_control").or(fields.get("cache_control")).map(Json::from),
         });
         Ok(())
     }
@@ -99,7 +99,7 @@ impl<'a> Toolbox<'a> {
     }
 
     /// Adds the filter's own tool for a JSON answer, and returns its name.
-    pub fn declare_answer(&mut self, description: Text<'a>, schema: Cow<'a, str>, form: InputForm) -> String {
+    pub fn declare_answer(&mut self, description: Text<'a>, schema: Json<'a>, form: InputForm) -> String {
         let name = self.names.claim("json_answer".into()).into_owned();
         self.originals.insert(name.clone(), Original { form, is_answer: true, ..Original::default() });
         let tool = Tool {
@@ -128,7 +128,8 @@ impl<'a> Toolbox<'a> {
     pub fn settle_strict(&mut self, used: Option<Complexity>, dropped: &mut Dropped) {
         let strict: Vec<_> = self.tools.iter_mut().filter(|tool| tool.strict).collect();
         let used = used.filter(|_| strict.len() <= MOST_STRICT_TOOLS);
-        let reduced: Vec<_> = strict.iter().map(|tool| used.and_then(|_| schema::reduce(&tool.schema))).collect();
+        let reduced: Vec<_> =
+            strict.iter().map(|tool| used.and_then(|_| schema::reduce(tool.schema.as_str()))).collect();
         let total = reduced.iter().flatten().fold(used.unwrap_or_default(), |sum, tool| sum.plus(tool.complexity));
         for (tool, reduced) in strict.into_iter().zip(reduced) {
             match reduced.filter(|_| total.is_within_limits()) {
@@ -136,7 +137,7 @@ impl<'a> Toolbox<'a> {
                     if reduced.loosened {
                         dropped.note("strict.constraints");
                     }
-                    tool.schema = reduced.json.into();
+                    tool.schema = reduced.json;
                 }
                 None => {
                     tool.strict = false;
@@ -174,13 +175,21 @@ fn qualified<'a>(namespace: Option<&str>, name: Cow<'a, str>) -> Cow<'a, str> {
 }
 
 /// A custom tool takes free text. The upstream cannot enforce a grammar, so the model is shown it.
-fn custom_schema<'a>(tool: Node<'a>, description: &mut Option<Text<'a>>) -> Result<String> {
+fn custom_schema<'a>(tool: Node<'a>, description: &mut Option<Text<'a>>) -> Result<Json<'static>> {
     if let Some(format) = tool.get("format").filter(|format| format.kind() == "grammar") {
         let grammar = format.get("grammar").unwrap_or(format);
         let (syntax, definition) = (grammar.need("syntax")?.string()?, grammar.need("definition")?.string()?);
         let note = format!("\n\n`{ONLY_PROPERTY}` must match this {syntax} grammar:\n{definition}");
         description.get_or_insert_default().push(&Text::plain(note));
     }
-    Ok(json!(r#"{"type":"object","properties":{"# {ONLY_PROPERTY}
-        r#":{"type":"string","description":"The tool's whole input, as raw text."}},"required":["# {ONLY_PROPERTY} "]}"))
+    Ok(Json::object(|schema| {
+        schema.field("type", "object");
+        schema.object("properties", |properties| {
+            properties.object(ONLY_PROPERTY, |text| {
+                text.field("type", "string");
+                text.field("description", "The tool's whole input, as raw text.");
+            });
+        });
+        schema.array("required", |keys| keys.item(ONLY_PROPERTY));
+    }))
 }
