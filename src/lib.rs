@@ -35,5 +35,5 @@ pub mod limits;
 mod messages;
 mod models;
 pub mod report;
-mod schema;
+pub mod schema;
 mod sse;

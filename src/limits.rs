@@ -29,3 +29,33 @@ pub const SCHEMA_GROWTH: usize = 32;
 
 /// What they may add at most, and the size of all the schemas in the ladder's output format.
 pub const SCHEMA_BYTES: usize = 2 << 20;
+
+/// The steps of work that the schemas of any request, or the checks of any reply, may take.
+pub const SCHEMA_STEPS_FLOOR: usize = 5_000_000;
+
+/// The further steps that each byte of schemas and answers earns.
+pub const SCHEMA_STEPS_PER_BYTE: usize = 32;
+
+/// The steps that they may take however large they are.
+pub const SCHEMA_STEPS_CEILING: usize = 50_000_000;
+
+/// Schemas that a check applies inside one another, through references too. It keeps the VM's stack from overflowing.
+pub const CHECK_DEPTH: usize = 400;
+
+/// The results of references that one check remembers.
+pub const CHECK_MEMOS: usize = 20_000;
+
+/// The faults that are reported for one value.
+pub const FAULTS: usize = 5;
+
+/// How often a value is mended and checked again. Each round takes off one layer of quotes.
+pub const MENDING_ROUNDS: usize = 4;
+
+/// The text of a pattern that is checked.
+pub const PATTERN_BYTES: usize = 4096;
+
+/// Groups, repeats and classes inside one another in such a pattern.
+pub const PATTERN_DEPTH: u32 = 50;
+
+/// A compiled pattern, and all those that one check keeps beside it.
+pub const AUTOMATON_BYTES: usize = 4 << 20;

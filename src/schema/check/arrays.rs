@@ -1,0 +1,96 @@
+//! The keywords for arrays.
+
+use super::{
+    checker::Checker,
+    equality::first_repeat,
+    fault::Problem,
+    scalars::count,
+    verdict::{Evaluated, Tally, Verdict, give_up, mark},
+};
+use crate::{json::Node, schema::draft::Draft};
+
+impl<'s: 'v, 'v> Checker<'s, 'v> {
+    pub fn array_keyword(
+        &mut self,
+        name: &str,
+        schema: Node<'s>,
+        rule: Node<'s>,
+        array: Node<'v>,
+        evaluated: &mut Evaluated,
+    ) -> Verdict {
+        match name {
+            // Before 2020-12, `prefixItems` and `items` were spelt `items` and `additionalItems`.
+            "prefixItems" | "items" if rule.is_array() => self.leading_items(rule, array, evaluated),
+            "items" => {
+                let leading = self.schema.get(schema, "prefixItems");
+                self.items_after(leading, rule, array, evaluated)
+            }
+            "additionalItems" => match self.schema.get(schema, "items").filter(|items| items.is_array()) {
+                Some(leading) => self.items_after(Some(leading), rule, array, evaluated),
+                None => Verdict::Pass,
+            },
+            "contains" if self.draft >= Draft::V6 => self.contains(schema, rule, array, evaluated),
+            "minItems" => {
+                let holds = count(rule, self.schema.allowance).map(|least| self.length(array) >= least);
+                self.require(holds, array, Problem::Rule("must have at least", rule, " items"))
+            }
+            "maxItems" => {
+                let holds = count(rule, self.schema.allowance).map(|most| self.length(array) <= most);
+                self.require(holds, array, Problem::Rule("must have at most", rule, " items"))
+            }
+            "uniqueItems" if rule.raw() == "true" => match first_repeat(array, self.schema.allowance) {
+                Some(repeat) => self.require(false, repeat, Problem::Plain("repeats an earlier item")),
+                None if self.schema.allowance.is_spent() => Verdict::Unknown,
+                None => Verdict::Pass,
+            },
+            _ => Verdict::Pass,
+        }
+    }
+
+    fn leading_items(&mut self, schemas: Node<'s>, array: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
+        self.all(schemas.children().zip(array.children()).enumerate(), |checker, (position, (schema, item))| {
+            mark(evaluated, position, Verdict::Pass);
+            checker.apply(schema, item, &mut [])
+        })
+    }
+
+    /// Applies `rule` to the items that come after those with a schema of their own in `leading`.
+    fn items_after(
+        &mut self,
+        leading: Option<Node<'s>>,
+        rule: Node<'s>,
+        array: Node<'v>,
+        evaluated: &mut Evaluated,
+    ) -> Verdict {
+        let skipped = leading.filter(|leading| leading.is_array()).map_or(0, |leading| self.length(leading));
+        self.all(array.children().enumerate().skip(skipped), |checker, (position, item)| {
+            mark(evaluated, position, Verdict::Pass);
+            checker.apply(rule, item, &mut [])
+        })
+    }
+
+    fn contains(&mut self, schema: Node<'s>, wanted: Node<'s>, array: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
+        let mut matching = Tally::default();
+        for (position, item) in array.children().enumerate() {
+            if self.schema.allowance.is_spent() {
+                return give_up(evaluated);
+            }
+            let verdict = self.probe(wanted, item, &mut []);
+            mark(evaluated, position, verdict);
+            matching.add(verdict);
+        }
+        let mut bound = |name| {
+            let bound = self.schema.get(schema, name).filter(|_| self.draft == Draft::Current)?;
+            count(bound, self.schema.allowance)
+        };
+        let (least, most) = (bound("minContains").unwrap_or(1), bound("maxContains").unwrap_or(usize::MAX));
+        let enough = self.require(matching.is_at_least(least), array, Problem::TooFewMatch(least, wanted));
+        enough.and(self.require(matching.is_at_most(most), array, Problem::TooManyMatch(most, wanted)))
+    }
+
+    fn length(&mut self, array: Node) -> usize {
+        let length = array.children().count();
+        self.schema.allowance.spend(length);
+        length
+    }
+}

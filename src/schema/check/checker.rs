@@ -1,0 +1,308 @@
+//! Applies a schema to a value: the recursion, its bounds, and which keyword is handled where.
+
+use super::{
+    equality::Listings,
+    fault::Problem,
+    findings::Findings,
+    pattern::Patterns,
+    verdict::{Evaluated, Verdict, give_up},
+};
+use crate::{
+    json::Node,
+    limits,
+    schema::{
+        Allowance,
+        draft::Draft,
+        members::{Members, address, paid_key},
+        references::References,
+    },
+};
+use std::collections::BTreeMap;
+
+/// A schema, with what has been learnt about it while checking.
+pub struct Schema<'s> {
+    root: Node<'s>,
+    pub allowance: &'s mut Allowance,
+    pub patterns: Patterns,
+    pub listings: Listings<'s>,
+    /// Whether some property may say `"required": true`, as in draft 3. If none does, absent ones need no look.
+    pub has_required_flags: bool,
+    members: Members<'s>,
+    references: References<'s>,
+}
+
+impl<'s> Schema<'s> {
+    pub fn new(root: Node<'s>, allowance: &'s mut Allowance) -> Self {
+        const KEY: &[u8] = b"\"required\"";
+        let text = root.raw().as_bytes();
+        let is_flag = |start: usize| {
+            let after = text.get(start + KEY.len()..).unwrap_or_default().trim_ascii_start();
+            after.strip_prefix(b":").is_some_and(|value| value.trim_ascii_start().starts_with(b"true"))
+        };
+        Self {
+            root,
+            allowance,
+            patterns: Patterns::default(),
+            listings: Listings::default(),
+            has_required_flags: memchr::memmem::find_iter(text, KEY).any(is_flag),
+            members: Members::default(),
+            references: References::new(root),
+        }
+    }
+
+    /// A member of an object in the schema, with null taken as absent.
+    pub fn get(&mut self, object: Node<'s>, key: &str) -> Option<Node<'s>> {
+        self.members.find(object, key, self.allowance).filter(|member| !member.is_null())
+    }
+
+    /// Whether an object in the schema has this key.
+    pub fn declares(&mut self, object: Node<'s>, key: &str) -> bool {
+        self.members.find(object, key, self.allowance).is_some()
+    }
+}
+
+/// One pass of a schema over a value.
+pub struct Checker<'s, 'v> {
+    pub schema: &'v mut Schema<'s>,
+    pub draft: Draft,
+    /// `None` while only a verdict is wanted, as for the branches of a union. The first fault then ends the work.
+    pub findings: Option<Findings<'v>>,
+    /// The value's wide objects.
+    members: Members<'v>,
+    /// What came of costly references, by the addresses of their target and of the value. Without it, references that
+    /// double and recursive unions take exponential time.
+    remembered: BTreeMap<(usize, usize), (Verdict, Option<Findings<'v>>)>,
+    depth: usize,
+}
+
+/// The keywords of one schema that must be known before the others are applied.
+#[derive(Default)]
+struct Preview<'s> {
+    types: Option<Node<'s>>,
+    reference: Option<Node<'s>>,
+    unevaluated: Option<Node<'s>>,
+    is_nullable: bool,
+    has_other_rules: bool,
+}
+
+impl<'s: 'v, 'v> Checker<'s, 'v> {
+    pub fn run(schema: &'v mut Schema<'s>, value: Node<'v>) -> (Verdict, Findings<'v>) {
+        let root = schema.root;
+        Self::new(schema, Draft::Current, 0).explain(|checker| checker.apply(root, value, &mut []))
+    }
+
+    fn new(schema: &'v mut Schema<'s>, draft: Draft, depth: usize) -> Self {
+        Self { schema, draft, findings: None, members: Members::default(), remembered: BTreeMap::new(), depth }
+    }
+
+    /// A checker that carries on from here with values of another document, and gives only verdicts.
+    pub fn for_other_document(&mut self) -> Checker<'s, '_> {
+        Checker::new(self.schema, self.draft, self.depth)
+    }
+
+    /// Applies a schema, or a part of one, to a value.
+    pub fn apply(&mut self, schema: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
+        self.schema.allowance.spend(4 + evaluated.len());
+        if !schema.is_object() {
+            return self.require(schema.raw() != "false", value, Problem::NotAllowed);
+        }
+        if self.depth >= limits::CHECK_DEPTH || self.schema.allowance.is_spent() {
+            return give_up(evaluated);
+        }
+        let outer_draft = self.draft;
+        self.depth += 1;
+        let verdict = self.apply_object(schema, value, evaluated);
+        self.depth -= 1;
+        self.draft = outer_draft;
+        verdict
+    }
+
+    fn apply_object(&mut self, schema: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
+        let preview = self.preview(schema, value);
+        if preview.is_nullable && value.is_null() {
+            return Verdict::Pass;
+        }
+        if let Some(reference) = preview.reference.filter(|_| self.draft.ignores_siblings_of_references()) {
+            return self.reference(reference, value, evaluated);
+        }
+        // What else is wrong with a value of the wrong type would only distract.
+        let typed = preview.types.map_or(Verdict::Pass, |types| self.types(types, value));
+        if typed == Verdict::Fail || !preview.has_other_rules {
+            return typed;
+        }
+        typed.and(match preview.unevaluated {
+            Some(rest) => self.keywords_then_rest(schema, rest, value, evaluated),
+            None => self.keywords(schema, value, evaluated),
+        })
+    }
+
+    fn preview(&mut self, schema: Node<'s>, value: Node) -> Preview<'s> {
+        let mut preview = Preview::default();
+        for rule in schema.children() {
+            match &*paid_key(rule, self.schema.allowance) {
+                "type" => preview.types = Some(rule),
+                "description" | "title" | "default" => {}
+                "nullable" => preview.is_nullable = rule.raw() == "true",
+                "$schema" => {
+                    self.schema.allowance.spend_on_text(rule.raw().len());
+                    self.draft = Draft::named(rule);
+                }
+                other => {
+                    preview.has_other_rules = true;
+                    match other {
+                        "$ref" if rule.is_string() => preview.reference = Some(rule),
+                        "unevaluatedProperties" if value.is_object() => preview.unevaluated = Some(rule),
+                        "unevaluatedItems" if value.is_array() => preview.unevaluated = Some(rule),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        preview.unevaluated = preview.unevaluated.filter(|_| self.draft == Draft::Current);
+        preview
+    }
+
+    fn keywords(&mut self, schema: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
+        self.all(schema.children(), |checker, rule| checker.keyword(schema, rule, value, evaluated))
+    }
+
+    /// Applies one member of `schema`. A keyword that is newer than the schema's draft means nothing in it.
+    fn keyword(&mut self, schema: Node<'s>, rule: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
+        let name = paid_key(rule, self.schema.allowance);
+        match &*name {
+            "const" if self.draft >= Draft::V6 => self.constant(rule, value),
+            _ if rule.is_null() => Verdict::Pass,
+            "enum" => self.listed(rule, value),
+            "$ref" | "$dynamicRef" | "$recursiveRef" => self.reference(rule, value, evaluated),
+            "allOf" => self.all_of(rule, value, evaluated),
+            "extends" if self.draft == Draft::V3 => self.all_of(rule, value, evaluated),
+            "anyOf" => self.any_of(rule, value, evaluated),
+            "oneOf" => self.one_of(rule, value, evaluated),
+            "not" => self.not(rule, value),
+            "if" if self.draft >= Draft::V7 => self.conditional(schema, rule, value, evaluated),
+            name if value.is_object() => self.object_keyword(name, schema, rule, value, evaluated),
+            name if value.is_array() => self.array_keyword(name, schema, rule, value, evaluated),
+            name if value.is_string() => self.string_keyword(name, rule, value),
+            name => self.number_keyword(name, schema, rule, value),
+        }
+    }
+
+    /// Applies the keywords, and then `rest` to each member or item that none of them has dealt with.
+    fn keywords_then_rest(
+        &mut self,
+        schema: Node<'s>,
+        rest: Node<'s>,
+        value: Node<'v>,
+        evaluated: &mut Evaluated,
+    ) -> Verdict {
+        let mut own: Vec<_> = value.children().map(|_| Verdict::Fail).collect();
+        self.schema.allowance.spend(own.len());
+        let verdict = self.keywords(schema, value, &mut own);
+        evaluated.fill(Verdict::Pass);
+        // After a fault the marks are incomplete.
+        if verdict == Verdict::Fail {
+            return verdict;
+        }
+        verdict.and(self.all(value.children().zip(own), |checker, (child, is_evaluated)| {
+            checker.apply_if(is_evaluated.negated(), rest, child)
+        }))
+    }
+
+    fn reference(&mut self, reference: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
+        /// Cheaper references are not worth the memory.
+        const STEPS_TO_REMEMBER: usize = 500;
+        let Some(target) = self.schema.references.follow(reference, self.schema.allowance) else {
+            return give_up(evaluated);
+        };
+        if !evaluated.is_empty() {
+            return self.apply(target, value, evaluated);
+        }
+        let key = (address(target), address(value));
+        if let Some(verdict) = self.recall(key) {
+            return verdict;
+        }
+        let before = self.schema.allowance.left();
+        let outer = self.findings.as_mut().map(std::mem::take);
+        let verdict = self.apply(target, value, &mut []);
+        let found = std::mem::replace(&mut self.findings, outer);
+        if let Some(found) = &found {
+            self.adopt(found);
+        }
+        if before - self.schema.allowance.left() >= STEPS_TO_REMEMBER && self.remembered.len() < limits::CHECK_MEMOS {
+            self.remembered.insert(key, (verdict, found));
+        }
+        verdict
+    }
+
+    /// The verdict from last time, unless its reasons are wanted now and were not gathered then.
+    fn recall(&mut self, key: (usize, usize)) -> Option<Verdict> {
+        let (verdict, found) = self.remembered.get(&key)?;
+        if let (Verdict::Fail, Some(findings)) = (verdict, &mut self.findings) {
+            findings.absorb(found.as_ref()?, self.schema.allowance);
+        }
+        Some(*verdict)
+    }
+
+    /// Whether all of `items` pass. It stops as soon as nothing more can be learnt or paid for.
+    pub fn all<T>(&mut self, items: impl Iterator<Item = T>, mut test: impl FnMut(&mut Self, T) -> Verdict) -> Verdict {
+        let mut verdict = Verdict::Pass;
+        for item in items {
+            self.schema.allowance.spend(1);
+            if self.schema.allowance.is_spent() {
+                return verdict.and(Verdict::Unknown);
+            }
+            verdict = verdict.and(test(self, item));
+            if verdict == Verdict::Fail && self.findings.as_ref().is_none_or(Findings::is_complete) {
+                break;
+            }
+        }
+        verdict
+    }
+
+    /// Applies a schema that the value is free to fail: no fault is noted, and only if it passes has it evaluated
+    /// anything.
+    pub fn probe(&mut self, schema: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
+        let findings = self.findings.take();
+        let mut own = vec![Verdict::Fail; evaluated.len()];
+        let verdict = self.apply(schema, value, &mut own);
+        evaluated.iter_mut().zip(own).for_each(|(mark, own)| *mark = mark.or(own.and(verdict)));
+        self.findings = findings;
+        verdict
+    }
+
+    /// Applies a schema on a condition. If that is unknown, the value can pass but not fail.
+    pub fn apply_if(&mut self, condition: Verdict, schema: Node<'s>, value: Node<'v>) -> Verdict {
+        match condition {
+            Verdict::Pass => self.apply(schema, value, &mut []),
+            Verdict::Unknown => self.probe(schema, value, &mut []).or(Verdict::Unknown),
+            Verdict::Fail => Verdict::Pass,
+        }
+    }
+
+    /// Runs a test, and keeps what it finds apart from what was found before.
+    pub fn explain(&mut self, test: impl FnOnce(&mut Self) -> Verdict) -> (Verdict, Findings<'v>) {
+        let outer = self.findings.replace(Findings::default());
+        let verdict = test(self);
+        (verdict, std::mem::replace(&mut self.findings, outer).unwrap_or_default())
+    }
+
+    pub fn adopt(&mut self, found: &Findings<'v>) {
+        if let Some(findings) = &mut self.findings {
+            findings.absorb(found, self.schema.allowance);
+        }
+    }
+
+    /// Passes the verdict on, and notes the problem if it is a failure.
+    pub fn require(&mut self, verdict: impl Into<Verdict>, value: Node<'v>, problem: Problem<'v>) -> Verdict {
+        let verdict = verdict.into();
+        if let (Verdict::Fail, Some(findings)) = (verdict, &mut self.findings) {
+            findings.note(value, problem, self.schema.allowance);
+        }
+        verdict
+    }
+
+    /// Whether an object in the value has a member under this key.
+    pub fn has(&mut self, object: Node<'v>, key: &str) -> bool {
+        self.members.find(object, key, self.schema.allowance).is_some()
+    }
+}

@@ -1,0 +1,163 @@
+//! What a failed check has found: the first few problems, and the edits that would mend all of them.
+
+use super::{
+    fault::{Fault, Problem},
+    mend::Edits,
+};
+use crate::{
+    json::Node,
+    limits,
+    schema::{Allowance, members::address},
+};
+
+/// The problems of one value under one schema.
+#[derive(Default)]
+pub struct Findings<'a> {
+    /// The first few that no edit mends. They come first in a report, so that the others cannot crowd them out.
+    lasting: Vec<Finding<'a>>,
+    /// The first few that an edit mends.
+    mendable: Vec<Finding<'a>>,
+    edits: Edits<'a>,
+}
+
+#[derive(Clone, Copy)]
+struct Finding<'a> {
+    value: Node<'a>,
+    problem: Problem<'a>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn note(&mut self, value: Node<'a>, problem: Problem<'a>, allowance: &mut Allowance) {
+        allowance.spend(16);
+        let is_mended = self.edits.propose(value, problem, allowance);
+        keep(if is_mended { &mut self.mendable } else { &mut self.lasting }, &[Finding { value, problem }]);
+    }
+
+    pub fn absorb(&mut self, other: &Self, allowance: &mut Allowance) {
+        keep(&mut self.lasting, &other.lasting);
+        keep(&mut self.mendable, &other.mendable);
+        self.edits.absorb(&other.edits, allowance);
+    }
+
+    /// Whether looking further would change neither the report nor the chance of mending.
+    pub fn is_complete(&self) -> bool {
+        self.lasting.len() >= limits::FAULTS
+    }
+
+    pub fn faults(&self, root: Node) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        for fault in self.iter().map(|finding| Fault::new(root, finding.value, finding.problem)) {
+            if faults.len() < limits::FAULTS && !faults.contains(&fault) {
+                faults.push(fault);
+            }
+        }
+        faults
+    }
+
+    /// The text of `root` with every problem mended, if each has an edit.
+    pub fn mended(&self, root: Node) -> Option<String> {
+        if self.is_mendable() { self.edits.apply(root) } else { None }
+    }
+
+    fn is_mendable(&self) -> bool {
+        self.lasting.is_empty() && !self.mendable.is_empty()
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Finding<'a>> {
+        self.lasting.iter().chain(&self.mendable)
+    }
+
+    fn distance_from(&self, value: Node) -> Distance {
+        let mismatch = |finding: &Finding| {
+            let is_whole = address(finding.value) == address(value);
+            match finding.problem {
+                Problem::WrongType(_) | Problem::NotAllowed if is_whole => Mismatch::Type,
+                Problem::NotTheConstant(_) | Problem::NotListed(_) if is_whole => Mismatch::Value,
+                Problem::NotTheConstant(_) if is_near_the_front(value, finding.value) => Mismatch::Tag,
+                Problem::NotListed(list)
+                    if list.children().nth(1).is_none() && is_near_the_front(value, finding.value) =>
+                {
+                    Mismatch::Tag
+                }
+                _ => Mismatch::Details,
+            }
+        };
+        let mismatch = self.lasting.iter().map(mismatch).max().unwrap_or(Mismatch::Details);
+        Distance { mismatch, lasting: self.lasting.len() }
+    }
+}
+
+fn keep<'a>(kept: &mut Vec<Finding<'a>>, more: &[Finding<'a>]) {
+    kept.extend(more.iter().take(limits::FAULTS.saturating_sub(kept.len())));
+}
+
+/// Whether `member` is one of the first members of `object`, where a tag would be. The bound keeps this cheap.
+fn is_near_the_front(object: Node, member: Node) -> bool {
+    object.children().take(64).any(|child| address(child) == address(member))
+}
+
+/// How far a value is from one branch of a union. Less is closer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Distance {
+    mismatch: Mismatch,
+    lasting: usize,
+}
+
+/// The surest sign that a value was not meant for a branch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mismatch {
+    Details,
+    /// A member that can have only one value has another, as in a discriminated union.
+    Tag,
+    Value,
+    Type,
+}
+
+/// Picks, from the findings under each branch of a union, those under the branch that the value was meant for.
+pub struct Closest<'a> {
+    value: Node<'a>,
+    best: Option<(Distance, Findings<'a>)>,
+    /// Whether another branch is as close and leads to something else.
+    has_rival: bool,
+}
+
+impl<'a> Closest<'a> {
+    pub fn new(value: Node<'a>) -> Self {
+        Self { value, best: None, has_rival: false }
+    }
+
+    pub fn consider(&mut self, findings: Findings<'a>) {
+        if findings.iter().next().is_none() {
+            return;
+        }
+        let distance = findings.distance_from(self.value);
+        match &self.best {
+            Some((least, _)) if distance > *least => {}
+            Some((least, best)) if distance == *least => {
+                self.has_rival |= !best.is_mendable() || best.edits != findings.edits;
+            }
+            _ => {
+                self.best = Some((distance, findings));
+                self.has_rival = false;
+            }
+        }
+    }
+
+    pub fn into_findings(self, branches: Node<'a>, allowance: &mut Allowance) -> Findings<'a> {
+        match self.best {
+            Some((_, best)) if !self.has_rival => best,
+            // With two readings, nothing may be mended.
+            Some((distance, best)) if distance.mismatch <= Mismatch::Tag => {
+                let mut findings = Findings::default();
+                keep(&mut findings.lasting, &best.lasting);
+                keep(&mut findings.lasting, &best.mendable);
+                findings
+            }
+            _ => {
+                let mut findings = Findings::default();
+                findings.note(self.value, Problem::Rule("must match one of", branches, ""), allowance);
+                findings
+            }
+        }
+    }
+}
