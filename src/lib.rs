@@ -34,6 +34,7 @@ mod json;
 pub mod limits;
 mod messages;
 mod models;
+mod names;
 pub mod report;
 pub mod schema;
 mod sse;

@@ -3,6 +3,7 @@
 mod allowance;
 mod check;
 mod draft;
+mod form;
 mod members;
 mod reduce;
 mod references;
@@ -14,6 +15,7 @@ mod walk;
 
 pub use allowance::Allowance;
 pub use check::{Checked, Fault, check};
+pub use form::{InputForm, ONLY_PROPERTY};
 pub use reduce::{Complexity, Reduced, reduce};
 pub use shape::fits;
 pub use walk::{Walk, keyword};

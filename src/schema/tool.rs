@@ -1,13 +1,10 @@
 //! A tool's parameters as the upstream takes them: a plain object at the top, with plain keys.
 
 use crate::{
-    client::openai::{
-        names::PROPERTY_KEY,
-        tools::arguments::{InputForm, Renames},
-    },
     failure::Result,
     json::{Json, Node, Text},
-    schema::{Walk, keyword},
+    names::PROPERTY_KEY,
+    schema::{InputForm, Walk, form::Renames, keyword},
 };
 use std::{
     borrow::Cow,
@@ -116,6 +113,6 @@ impl<'a> Flat<'a> {
             flat.optional("required", (!required.is_empty()).then_some(required));
             flat.optional("description", description);
         });
-        (flat, if renames.is_empty() { InputForm::Plain } else { InputForm::Renamed(renames) })
+        (flat, if renames.is_empty() { InputForm::Plain } else { InputForm::Renamed(renames.into()) })
     }
 }

@@ -6,7 +6,6 @@ mod dropped;
 pub mod error;
 pub mod headers;
 pub mod model_list;
-pub mod names;
 mod reply;
 mod request;
 pub mod responses;

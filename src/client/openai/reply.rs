@@ -1,13 +1,11 @@
 //! Turns a Messages reply into the parts that both dialects have: text, reasoning and calls.
 
-use super::tools::{
-    Original, Originals,
-    arguments::{ArgumentStream, InputForm},
-};
+use super::tools::{Original, Originals, arguments::ArgumentStream};
 use crate::{
     failure::Failure,
     json::{Json, Node, Text},
     messages::{BlockKind, Delta, Ending, Event, EventWriter, Stop, Tokens, whole_input},
+    schema::InputForm,
 };
 
 /// Writes parts in one dialect: `begin`, then `open`, `append`s and `close` for each part, then `finish` or `fail`.

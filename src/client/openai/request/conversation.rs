@@ -4,10 +4,10 @@
 //! same bytes, which caching and replayed thinking rely on.
 
 use crate::{
-    client::openai::names::{CALL_ID, Unique},
     failure::excerpt,
     json::{Json, Text},
     messages::{Block, Body, Content, Request, Role, Turn},
+    names::{CALL_ID, Unique},
 };
 use std::{borrow::Cow, collections::BTreeSet, mem::take};
 

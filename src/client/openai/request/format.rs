@@ -4,16 +4,12 @@
 use crate::{
     client::openai::{
         dropped::Dropped,
-        tools::{
-            Toolbox,
-            arguments::{InputForm, ONLY_PROPERTY},
-            choice::Choice,
-        },
+        tools::{Toolbox, choice::Choice},
     },
     failure::Result,
     json::{Document, Json, Node, Text},
     limits,
-    schema::{self, Reduced},
+    schema::{self, InputForm, ONLY_PROPERTY, Reduced},
 };
 use std::collections::BTreeSet;
 

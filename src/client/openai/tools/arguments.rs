@@ -1,30 +1,11 @@
 //! A call's arguments as the client has them, and its input as the upstream has it.
 
 use crate::{
-    client::openai::names::PROPERTY_KEY,
     failure::Result,
     json::{self, Document, Json, Node, Text},
+    schema::{InputForm, ONLY_PROPERTY},
 };
 use jiter::{Jiter, Peek};
-use std::collections::BTreeMap;
-
-/// The one property of a custom tool, and of an answer that is not an object.
-pub const ONLY_PROPERTY: &str = "input";
-
-/// Property keys as the client spells them, by their spelling upstream.
-pub type Renames = BTreeMap<String, String>;
-
-/// How a tool's input differs from what the client expects.
-#[derive(Clone, Default, PartialEq)]
-pub enum InputForm {
-    #[default]
-    Plain,
-    Renamed(Renames),
-    /// Free text, under [`ONLY_PROPERTY`].
-    Text,
-    /// Any JSON value, likewise.
-    Value,
-}
 
 /// The input of an earlier call. Arguments that are no JSON object are kept, as text inside one.
 pub fn function_input<'a>(arguments: Option<Node<'a>>, form: &InputForm) -> Result<Json<'a>> {
@@ -34,11 +15,7 @@ pub fn function_input<'a>(arguments: Option<Node<'a>>, form: &InputForm) -> Resu
         None => "".into(),
     };
     Ok(match (Json::checked_object(decoded), form) {
-        (Ok(object), InputForm::Renamed(renames)) => {
-            let respell =
-                |key: &str| Some(PROPERTY_KEY.spell(key.into()).into_owned()).filter(|to| renames.contains_key(to));
-            rename(object.as_str(), respell).unwrap_or(object)
-        }
+        (Ok(object), InputForm::Renamed(_)) => form.pack(object),
         (Ok(object), _) => object,
         (Err(text), _) if text.trim().is_empty() => Json::EMPTY_OBJECT,
         (Err(_), _) => Json::object(|input| input.field("arguments", arguments)),
@@ -48,16 +25,6 @@ pub fn function_input<'a>(arguments: Option<Node<'a>>, form: &InputForm) -> Resu
 pub fn custom_input(input: Option<Node<'_>>) -> Result<Json<'_>> {
     let text = input.map(Node::text).transpose()?.unwrap_or_default();
     Ok(Json::object(|input| input.field(ONLY_PROPERTY, text)))
-}
-
-fn rename(object: &str, new_key: impl Fn(&str) -> Option<String>) -> Option<Json<'static>> {
-    let document = Document::parse(object).ok()?;
-    let members = document.root().object().ok()?.children();
-    Some(Json::object(|renamed| {
-        for member in members {
-            renamed.entry(&new_key(&member.key()).map_or(member.key_text(), Text::plain), member);
-        }
-    }))
 }
 
 /// Turns the pieces of a new call's input into the pieces of its arguments.
@@ -96,17 +63,15 @@ impl ArgumentStream {
     /// What is still owed. Input that was cut short is passed on as it is.
     pub fn finish(&mut self, is_complete: bool) -> Text<'static> {
         let input = std::mem::take(&mut self.input);
-        let only_property = |read: fn(Node) -> Option<String>| {
-            let document = Document::parse(&input).ok()?;
-            read(document.root().member(ONLY_PROPERTY)?)
-        };
+        let value = || self.form.unpack(Json::checked(input.as_str().into()).ok()?);
         let unpacked = match &self.form {
             _ if self.progress != Progress::NothingSent => Some(String::new()),
             InputForm::Plain | InputForm::Renamed(_) if input.is_empty() && is_complete => Some("{}".into()),
             InputForm::Plain => None,
-            InputForm::Renamed(renames) => rename(&input, |key| renames.get(key).cloned()).map(Json::into_string),
-            InputForm::Text => only_property(|text| Some(text.string().ok()?.into_owned())),
-            InputForm::Value => only_property(|value| Some(value.raw().into())),
+            InputForm::Renamed(_) | InputForm::Value => value().map(Json::into_string),
+            InputForm::Text => {
+                value().and_then(|text| Some(Document::parse(text.as_str()).ok()?.root().string().ok()?.into_owned()))
+            }
         };
         Text::plain(unpacked.unwrap_or(input))
     }

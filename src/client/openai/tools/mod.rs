@@ -3,18 +3,15 @@
 pub mod arguments;
 pub mod choice;
 
-use super::{
-    dropped::Dropped,
-    names::{TOOL_NAME, Unique},
-};
+use super::dropped::Dropped;
 use crate::{
     failure::Result,
     json::{Json, Node, Text},
     limits,
     messages::Tool,
-    schema::{self, Complexity, tool::NO_PARAMETERS},
+    names::{TOOL_NAME, Unique},
+    schema::{self, Complexity, InputForm, ONLY_PROPERTY, tool::NO_PARAMETERS},
 };
-use arguments::{InputForm, ONLY_PROPERTY};
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet},
