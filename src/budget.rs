@@ -2,6 +2,7 @@
 
 use std::{cell::Cell, rc::Rc};
 
+/// A count of bytes that many requests add to.
 #[derive(Clone, Default)]
 pub struct Budget(Rc<Cell<u64>>);
 
@@ -33,11 +34,15 @@ impl Lease {
         self.bytes = bytes;
         true
     }
+
+    pub fn release(&mut self) {
+        self.budget.0.set(self.budget.used() - std::mem::take(&mut self.bytes));
+    }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.resize(0, 0);
+        self.release();
     }
 }
 

@@ -1,5 +1,9 @@
 //! HTTP headers as the host hands them over: names in lower case, values not always UTF-8.
 
+pub const JSON: &str = "application/json";
+pub const EVENT_STREAM: &str = "text/event-stream";
+
+/// The headers of one request or reply.
 pub struct Headers(pub Vec<(String, Vec<u8>)>);
 
 impl Headers {
@@ -10,6 +14,11 @@ impl Headers {
 
     pub fn bytes(&self, name: &str) -> Option<&[u8]> {
         self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_slice())
+    }
+
+    /// A reply's status. One that has none is a bad gateway's.
+    pub fn status(&self) -> u16 {
+        self.get(":status").and_then(|status| status.parse().ok()).unwrap_or(502)
     }
 
     pub fn has_type(&self, media_type: &str) -> bool {

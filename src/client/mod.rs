@@ -1,4 +1,47 @@
-//! What clients speak.
+//! What clients speak. Each endpoint turns its request into a Messages request, and says how the reply gets back.
 
+mod endpoint;
 pub mod messages;
 pub mod openai;
+
+pub use endpoint::{Api, ENDPOINTS, Endpoint};
+
+use crate::{config::Config, failure::Result, forcing::Enforcement, json::Json, messages::EventWriter};
+use std::borrow::Cow;
+
+/// What an endpoint may know, besides the body, while it prepares a request.
+pub struct Context<'a> {
+    pub config: &'a Config,
+    /// Seconds since 1970. Asking costs a call to the proxy, so only those that need it do.
+    pub now: &'a dyn Fn() -> u64,
+}
+
+/// A request that is ready for the upstream, and what is needed to handle its reply.
+#[derive(Default)]
+pub struct Prepared {
+    /// `None` if the body goes as it came.
+    pub body: Option<String>,
+    /// The name of the model's row.
+    pub model: Option<Cow<'static, str>>,
+    pub enforcement: Option<Enforcement>,
+    /// The value of `x-toolgate-dropped`.
+    pub dropped: String,
+    pub reply: ReplyForm,
+}
+
+/// What the client is to get of a successful reply.
+#[derive(Default)]
+pub enum ReplyForm {
+    /// All of it, as it comes.
+    #[default]
+    Unread,
+    /// A message in the upstream's own dialect, which is rewritten only if it is checked.
+    Messages,
+    /// A message in another dialect.
+    Translated { writer: Box<dyn EventWriter>, is_streamed: bool },
+    /// What this makes of the whole body, which is no message.
+    Mapped(Mapping),
+}
+
+/// Turns the upstream's whole body into the client's.
+pub type Mapping = fn(&[u8], &Config) -> Result<Json<'static>>;

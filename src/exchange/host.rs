@@ -14,6 +14,19 @@ pub trait Host {
     fn reply_details(&self) -> Option<String>;
 }
 
+/// The part of a body that the proxy has in hand: what has just come, and what was held before.
+#[derive(Clone, Copy)]
+pub(super) struct Chunk {
+    pub size: usize,
+    pub end_of_stream: bool,
+}
+
+impl Chunk {
+    pub fn read(self, host: &impl Host) -> Vec<u8> {
+        if self.size == 0 { Vec::new() } else { host.body() }
+    }
+}
+
 /// The answer to an event.
 #[derive(Debug, Default)]
 pub struct Step {
@@ -22,6 +35,7 @@ pub struct Step {
     pub hold: bool,
 }
 
+/// One thing for the proxy to do.
 #[derive(Debug)]
 pub enum Action {
     SetHeader(&'static str, String),
@@ -43,6 +57,7 @@ pub enum Action {
     Reset,
 }
 
+/// A request of the filter's own.
 #[derive(Debug)]
 pub struct Callout {
     pub cluster: String,
@@ -54,6 +69,10 @@ pub struct Callout {
 impl Step {
     pub(super) fn go(actions: Vec<Action>) -> Self {
         Self { actions, hold: false }
+    }
+
+    pub(super) fn wait() -> Self {
+        Self::hold(Vec::new())
     }
 
     pub(super) fn hold(actions: Vec<Action>) -> Self {

@@ -1,27 +1,32 @@
 //! One request's life, without I/O: events in, actions out.
 
-mod callout;
-mod delivery;
+mod deliver;
 mod host;
-mod reply_body;
-mod reply_headers;
-mod request;
-mod route;
+mod reask;
+mod receive;
+mod replace;
+mod sent;
+mod shared;
+mod watch;
 
 pub use host::{Action, Callout, Host, Step};
+pub use shared::Budgets;
 
 use crate::{
-    budget::{Budget, Lease},
+    client::Endpoint,
     config::Config,
-    failure::Failure,
-    forcing::Ladder,
     headers::Headers,
-    messages::EventWriter,
-    report::{Dialect, Outcome, Report},
+    report::{Outcome, Report},
 };
-use callout::Destination;
-use delivery::Delivery;
+use deliver::Delivery;
+use host::Chunk;
+use reask::Reask;
+use receive::Receiving;
+use replace::Replacement;
+use sent::Sent;
+use shared::Shared;
 use std::rc::Rc;
+use watch::Watch;
 
 /// A request that the filter handles, and its reply.
 ///
@@ -29,69 +34,42 @@ use std::rc::Rc;
 /// [`Step`] that it returns:
 ///
 /// 1. [`request_body`](Self::request_body) holds the body until it is whole, then rewrites or refuses it.
-/// 2. [`reply_headers`](Self::reply_headers) decides how the reply is treated. Headers are never held.
-/// 3. [`reply_body`](Self::reply_body) translates a stream as it flows, and anything else at its end. If a forced
-///    call has not come, it holds the end back and returns a [`Callout`].
+/// 2. [`reply_headers`](Self::reply_headers) decides how the reply is treated.
+/// 3. [`reply_body`](Self::reply_body) translates a stream as it flows, and anything else at its end. If the reply
+///    breaks a promise, it holds the end back and returns a [`Callout`].
 /// 4. [`callout_reply`](Self::callout_reply) returns another callout, or the rest of the reply.
-/// 5. [`close`](Self::close) reports on it, wherever it stopped. All that it held is freed.
+/// 5. [`close`](Self::close) reports on it, wherever it stopped.
 pub struct Exchange {
-    config: Rc<Config>,
-    budgets: Budgets,
     stage: Stage,
-    /// The size of the request body that the proxy is holding back.
-    held_request: Option<usize>,
-    /// The same for the reply.
+    shared: Shared,
+    /// The size of the reply's body that the proxy is holding back.
     held_reply: Option<usize>,
-    buffered: Lease,
-    retained: Lease,
-    destination: Destination,
-    report: Report,
 }
 
-/// What all the requests of one VM share.
-#[derive(Clone, Default)]
-pub struct Budgets {
-    /// Request bodies in the proxy's buffers.
-    buffered: Budget,
-    /// Requests kept for a re-ask.
-    kept: Budget,
-    /// What is retained of replies.
-    replies: Budget,
-}
-
+/// Where an exchange stands. An event consumes the stage, which names its successor.
+#[derive(Default)]
 enum Stage {
-    /// The reply has not begun. There is no plan until the request has gone.
-    Waiting(Option<Plan>),
+    /// The request's body is coming in.
+    Receiving(Receiving),
+    /// The request has gone, and its reply has not begun.
+    Sent(Box<Sent>),
     /// The reply passes as it is, and is read for its usage.
-    Watching {
-        delivery: Delivery,
-        whole: Option<Vec<u8>>,
-    },
-    Streaming(Delivery),
-    /// The reply is held until it is whole.
-    Gathering(Purpose),
-    /// The first attempt has failed. The rest of its body is held, and then a callout is in flight.
-    Asking(Delivery),
+    Watching(Box<Watch>),
+    /// The reply is a message that is being checked or translated.
+    Delivering(Box<Delivery>),
+    /// The end of the reply is held back while the upstream is asked again.
+    Reasking(Reask),
+    /// The reply is no message, and is held until it can be replaced.
+    Replacing(Replacement),
     /// The client has its answer, and the rest of the upstream's is thrown away.
     Discarding,
+    /// The rest of the reply passes unread.
+    #[default]
     Passing,
 }
 
-/// What the request settled about its reply.
-#[derive(Default)]
-struct Plan {
-    /// An OpenAI dialect's.
-    writer: Option<Box<dyn EventWriter>>,
-    ladder: Option<Box<Ladder>>,
-    is_streamed: bool,
-    dropped: String,
-}
-
-enum Purpose {
-    Message(Delivery),
-    ModelList,
-    Error(u16),
-}
+/// The stage after an event, and what the proxy is to do about it.
+type Transition = (Stage, Step);
 
 impl Exchange {
     /// `None` for a request that the filter leaves alone.
@@ -102,68 +80,108 @@ impl Exchange {
         host: &impl Host,
     ) -> Option<(Self, Step)> {
         let headers = Headers(host.headers());
-        let (dialect, changes) = route::route(&headers, config)?;
-        let has_body = dialect != Dialect::Models;
-        let mut exchange = Self {
-            config: config.clone(),
-            budgets: budgets.clone(),
-            stage: Stage::Waiting((!has_body).then(Plan::default)),
-            held_request: has_body.then_some(0),
-            held_reply: None,
-            buffered: budgets.buffered.lease(),
-            retained: budgets.replies.lease(),
-            destination: Destination::new(headers),
-            report: Report::new(dialect),
-        };
-        if has_body && let Err(failure) = exchange.admit(end_of_stream) {
-            let step = exchange.refuse(&failure, Outcome::Refused);
-            return Some((exchange, step));
+        let (endpoint, upstream_path) = Endpoint::find(&headers)?;
+        if !config.serves(headers.get(":authority").unwrap_or_default()) {
+            return None;
         }
-        Some((exchange, Step::go(changes)))
+        let mut shared = Shared::new(config, budgets, endpoint, headers, upstream_path);
+        let (stage, step) = Receiving::begin(end_of_stream, &mut shared, host);
+        Some((Self { stage, shared, held_reply: None }, step))
     }
 
-    pub fn close(mut self, host: &impl Host) -> Report {
-        self.enter(Stage::Passing);
+    /// `size` counts all that has been held so far.
+    pub fn request_body(&mut self, size: usize, end_of_stream: bool, host: &impl Host) -> Step {
+        self.advance(|stage, shared| match stage {
+            Stage::Receiving(receiving) => receiving.body(Chunk { size, end_of_stream }, shared, host),
+            later => (later, shared.rest_of_request()),
+        })
+    }
+
+    pub fn request_trailers(&mut self, host: &impl Host) -> Step {
+        self.advance(|stage, shared| match stage {
+            Stage::Receiving(receiving) => receiving.trailers(shared, host),
+            later => (later, shared.rest_of_request()),
+        })
+    }
+
+    pub fn reply_headers(&mut self, end_of_stream: bool, host: &impl Host) -> Step {
+        self.advance(|stage, shared| match stage {
+            Stage::Sent(sent) => sent.reply_headers(end_of_stream, shared, host),
+            Stage::Receiving(_) => sent::early_reply(end_of_stream, shared, host),
+            // The filter's own answer comes back through it.
+            answered => (answered, Step::default()),
+        })
+    }
+
+    /// `size` counts what has been held too.
+    pub fn reply_body(&mut self, size: usize, end_of_stream: bool, host: &impl Host) -> Step {
+        let chunk = Chunk { size, end_of_stream };
+        let step = self.advance(|stage, shared| match stage {
+            Stage::Watching(watch) => watch.body(chunk, shared, host),
+            Stage::Delivering(delivery) => delivery.body(chunk, shared, host),
+            Stage::Reasking(reask) => reask.body(chunk, shared, host),
+            Stage::Replacing(replacement) => replacement.body(chunk, shared, host),
+            Stage::Discarding => (stage, Step::replace(size, String::new())),
+            Stage::Passing => (stage, Step::default()),
+            // No body comes ahead of its headers.
+            Stage::Receiving(_) | Stage::Sent(_) => shared.break_off(),
+        });
+        self.held_reply = step.hold.then_some(size);
+        step
+    }
+
+    /// Trailers end a reply too, but the body can only be changed if some of it is held.
+    pub fn reply_trailers(&mut self, host: &impl Host) -> Step {
+        if let Some(size) = self.held_reply {
+            return self.reply_body(size, true, host);
+        }
+        self.advance(|stage, shared| match stage {
+            Stage::Watching(watch) => watch.body(Chunk { size: 0, end_of_stream: true }, shared, host),
+            Stage::Discarding | Stage::Passing => (stage, Step::default()),
+            unfinished => {
+                unfinished.close(&mut shared.report);
+                shared.break_off()
+            }
+        })
+    }
+
+    /// `has_reply` is false if the callout failed, timed out or could not start. Unless the step holds, the held reply
+    /// is to go on.
+    pub fn callout_reply(&mut self, has_reply: bool, host: &impl Host) -> Step {
+        self.advance(|stage, shared| match stage {
+            Stage::Reasking(reask) => reask.answer(has_reply, shared, host),
+            // Nothing waits for it, so nothing is to go on.
+            other => (other, Step::wait()),
+        })
+    }
+
+    pub fn close(self, host: &impl Host) -> Report {
+        let mut report = self.shared.report;
+        self.stage.close(&mut report);
         // Envoy breaks off a reply without telling its filters.
         let is_broken = |details: String| details.starts_with("upstream_") || details.contains("timeout");
-        if self.report.outcome == Outcome::ClientLeft && host.reply_details().is_some_and(is_broken) {
-            self.report.outcome = Outcome::Broken;
+        if report.outcome == Outcome::ClientLeft && host.reply_details().is_some_and(is_broken) {
+            report.outcome = Outcome::Broken;
         }
-        self.report
+        report
     }
 
-    /// Moves on, noting what the last stage found and freeing what it held.
-    fn enter(&mut self, stage: Stage) {
-        match std::mem::replace(&mut self.stage, stage) {
-            Stage::Watching { delivery, .. }
-            | Stage::Streaming(delivery)
-            | Stage::Gathering(Purpose::Message(delivery))
-            | Stage::Asking(delivery) => delivery.fill(&mut self.report),
-            _ => {}
-        }
-        self.retained.resize(0, 0);
-    }
-
-    /// Answers the client here. Only possible until the reply's headers have gone.
-    fn refuse(&mut self, failure: &Failure, outcome: Outcome) -> Step {
-        self.enter(Stage::Passing);
-        self.report.outcome = outcome;
-        let mut headers = vec![("content-type", route::JSON.into())];
-        if outcome == Outcome::Refused && failure.status == 503 {
-            headers.push(("retry-after", "1".into()));
-        }
-        let dialect = self.report.dialect;
-        Step::hold(vec![Action::Reply {
-            status: dialect.status(failure.status),
-            headers,
-            body: dialect.error_body(failure),
-        }])
+    /// The one place where the stage changes.
+    fn advance(&mut self, event: impl FnOnce(Stage, &mut Shared) -> Transition) -> Step {
+        let (next, step) = event(std::mem::take(&mut self.stage), &mut self.shared);
+        self.stage = next;
+        step
     }
 }
 
-impl Budgets {
-    /// The bytes that requests now hold, in the proxy and in the VM.
-    pub fn used(&self) -> u64 {
-        self.buffered.used() + self.kept.used() + self.replies.used()
+impl Stage {
+    /// Ends a stage that has not run its course, noting what it had found.
+    fn close(self, report: &mut Report) {
+        match self {
+            Self::Watching(watch) => watch.close(report),
+            Self::Delivering(delivery) => delivery.close(report),
+            Self::Reasking(reask) => reask.close(report),
+            Self::Receiving(_) | Self::Sent(_) | Self::Replacing(_) | Self::Discarding | Self::Passing => {}
+        }
     }
 }

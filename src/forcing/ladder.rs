@@ -7,10 +7,11 @@ use super::{
     reask,
 };
 use crate::{
-    budget::Lease,
+    budget::{Lease, has_room},
     config::Forcing,
     json::{Document, Json, Text},
     messages::{Ending, Event, EventWriter, Reader, Stop, Usage},
+    report::Report,
     schema,
 };
 use std::rc::Rc;
@@ -28,11 +29,18 @@ pub enum Rung {
     Interrupted,
 }
 
+/// What is to happen after an attempt.
+pub enum Next {
+    /// Send this request, and hand back its answer.
+    Ask(String),
+    /// Send the client what has been written.
+    Deliver,
+}
+
 /// Stands between the upstream's reply and the client.
 ///
-/// Feed it the first attempt through [`event`](Self::event). If it then [`has_failed`](Self::has_failed), send each
-/// [`next_request`](Self::next_request) and hand back its [`answer`](Self::answer), or [`give_up`](Self::give_up),
-/// until it no longer has.
+/// Feed it the first attempt through [`event`](Self::event). Then do what [`next`](Self::next) says, and
+/// what each [`answer`](Self::answer) says.
 pub struct Ladder {
     terms: Terms,
     /// The first request, for as long as it may be needed again.
@@ -46,6 +54,9 @@ pub struct Ladder {
     /// What the re-asks cost.
     spent: Usage,
     met: Rung,
+    answered: u64,
+    unanswered: u64,
+    is_skipped: bool,
 }
 
 impl Ladder {
@@ -60,6 +71,9 @@ impl Ladder {
             lowers_effort: false,
             spent: Usage::default(),
             met: Rung::Interrupted,
+            answered: 0,
+            unanswered: 0,
+            is_skipped: false,
         }
     }
 
@@ -69,10 +83,6 @@ impl Ladder {
 
     pub fn keep(&mut self, request: Rc<String>, lease: Lease) {
         self.kept = Some((request, lease));
-    }
-
-    pub fn kept_bytes(&self) -> usize {
-        self.kept.as_ref().map_or(0, |(request, _)| request.len())
     }
 
     pub fn event(&mut self, event: Event, client: &mut dyn EventWriter) {
@@ -102,12 +112,18 @@ impl Ladder {
         }
     }
 
-    pub fn has_failed(&self) -> bool {
-        self.failed.is_some()
+    /// What follows the events so far.
+    pub fn next(&mut self, settings: &Forcing, client: &mut dyn EventWriter) -> Next {
+        if self.failed.is_none() {
+            return Next::Deliver;
+        }
+        self.is_skipped = !has_room(2, self.kept.as_ref().map_or(0, |(request, _)| request.len()));
+        let request = if self.is_skipped { None } else { self.next_request(settings) };
+        request.map_or_else(|| self.give_up(client), Next::Ask)
     }
 
     /// `None` if there is no step left.
-    pub fn next_request(&mut self, settings: &Forcing) -> Option<String> {
+    fn next_request(&mut self, settings: &Forcing) -> Option<String> {
         self.attempt += 1;
         let (first, _) = self.kept.as_ref().filter(|_| self.attempt <= settings.attempts)?;
         let document = crate::messages::parse(first).ok()?;
@@ -126,8 +142,8 @@ impl Ladder {
         Some(request.follow_up(self.gate.quote(), prompt, first.len()))
     }
 
-    /// Takes a re-ask's reply. False if it is no reply at all. `nonce` makes the id of a call unique.
-    pub fn answer(&mut self, reply: &[u8], nonce: u64, client: &mut dyn EventWriter) -> bool {
+    /// Takes a re-ask's reply. `nonce` makes the id of a call unique.
+    pub fn answer(&mut self, reply: &[u8], nonce: u64, settings: &Forcing, client: &mut dyn EventWriter) -> Next {
         let (mut gate, mut ending) = (Gate::new(false), None);
         Reader::default().whole(reply, &mut |event| match event {
             Event::Open(block) => gate.open(block, &self.terms, client),
@@ -136,9 +152,10 @@ impl Ladder {
             _ => {}
         });
         let Some(mut ending) = ending else {
-            self.give_up(client);
-            return false;
+            self.unanswered += 1;
+            return self.give_up(client);
         };
+        self.answered += 1;
         self.spent.add(&ending.usage);
         if let Some(constraint) = &self.constraint
             && !gate.has_allowed_call
@@ -166,30 +183,32 @@ impl Ladder {
             ending.usage = self.failed.take().unwrap_or_default().usage;
             self.gate = gate;
             self.finish(ending, client);
-        } else {
-            self.lowers_effort |= thinking_ran_out(&gate, &ending);
-            if !invites_reask(&gate, &ending) {
-                self.give_up(client);
-            }
+            return Next::Deliver;
         }
-        true
+        self.lowers_effort |= thinking_ran_out(&gate, &ending);
+        if invites_reask(&gate, &ending) { self.next(settings, client) } else { self.give_up(client) }
     }
 
     /// Delivers the first attempt as it was.
-    pub fn give_up(&mut self, client: &mut dyn EventWriter) {
+    pub fn give_up(&mut self, client: &mut dyn EventWriter) -> Next {
         if let Some(ending) = self.failed.take() {
             self.met = Rung::Unmet;
             self.finish(ending, client);
         }
+        Next::Deliver
     }
 
     pub fn met(&self) -> Rung {
         self.met
     }
 
-    /// What the re-asks cost.
-    pub fn spent(&self) -> &Usage {
-        &self.spent
+    /// Adds what became of the demand, and what the re-asks cost.
+    pub fn close(self, report: &mut Report) {
+        report.forced = Some(self.met);
+        report.tokens = report.tokens.plus(self.spent.tokens());
+        report.reasks_answered = self.answered;
+        report.reasks_failed += self.unanswered;
+        report.reask_skipped |= self.is_skipped;
     }
 
     pub fn retained(&self) -> usize {

@@ -11,7 +11,7 @@ mod ladder;
 mod reask;
 
 pub use demand::Demand;
-pub use ladder::{Ladder, Rung};
+pub use ladder::{Ladder, Next, Rung};
 
 use crate::{
     config::Config,

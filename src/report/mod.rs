@@ -1,11 +1,14 @@
 //! What became of a request, for metrics and the access log. Every word in it is the filter's own or the operator's.
 
+use crate::{client::ENDPOINTS, messages::Event};
 pub use crate::{forcing::Rung, messages::Tokens};
 use std::borrow::Cow;
 
+/// The facts of one request.
 #[derive(Clone, Debug)]
 pub struct Report {
-    pub dialect: Dialect,
+    /// The endpoint's label.
+    pub dialect: &'static str,
     pub outcome: Outcome,
     /// The name of the model's row.
     pub model: Cow<'static, str>,
@@ -17,16 +20,7 @@ pub struct Report {
     pub tokens: Tokens,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Dialect {
-    Messages,
-    CountTokens,
-    Batches,
-    Chat,
-    Responses,
-    Models,
-}
-
+/// How a request ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
     Ok,
@@ -43,21 +37,12 @@ pub enum Outcome {
 /// One counter, with its labels.
 #[derive(Clone, PartialEq)]
 pub enum Series<'a> {
-    Requests(Dialect, Outcome),
+    Requests(&'static str, Outcome),
     Forced(Rung),
     Reasks(&'static str),
     /// By model and kind.
     Tokens(Cow<'a, str>, &'static str),
 }
-
-const DIALECTS: [(Dialect, &str); 6] = [
-    (Dialect::Messages, "messages"),
-    (Dialect::CountTokens, "count_tokens"),
-    (Dialect::Batches, "batches"),
-    (Dialect::Chat, "chat"),
-    (Dialect::Responses, "responses"),
-    (Dialect::Models, "models"),
-];
 
 const OUTCOMES: [(Outcome, &str); 6] = [
     (Outcome::Ok, "ok"),
@@ -80,8 +65,19 @@ const RUNGS: [(Rung, &str); 6] = [
 const REASK_RESULTS: [&str; 3] = ["answered", "failed", "skipped"];
 const TOKEN_KINDS: [&str; 4] = ["input", "output", "cache_read", "cache_write"];
 
+impl Outcome {
+    /// How a reply ends with this event, if it does.
+    pub(crate) fn after(event: &Event) -> Option<Self> {
+        match event {
+            Event::End(_) => Some(Self::Ok),
+            Event::Fail(..) => Some(Self::Broken),
+            _ => None,
+        }
+    }
+}
+
 impl Report {
-    pub(crate) fn new(dialect: Dialect) -> Self {
+    pub(crate) fn new(dialect: &'static str) -> Self {
         Self {
             dialect,
             outcome: Outcome::ClientLeft,
@@ -111,7 +107,7 @@ impl Report {
     /// The same as `key=value` pairs.
     pub fn line(&self) -> String {
         let mut line = String::with_capacity(200);
-        line.extend(["dialect=", label(&DIALECTS, self.dialect), " outcome=", label(&OUTCOMES, self.outcome)]);
+        line.extend(["dialect=", self.dialect, " outcome=", label(&OUTCOMES, self.outcome)]);
         line.extend([" model=", &self.model, " forced=", self.forced.map_or("-", |met| label(&RUNGS, met))]);
         for (result, count) in REASK_RESULTS.into_iter().zip(self.reasks()) {
             line.extend([" reasks_", result, "=", itoa::Buffer::new().format(count)]);
@@ -134,8 +130,7 @@ impl Report {
 impl Series<'_> {
     /// The counters that should stand at 0 from the start, so that an alert sees their first rise.
     pub fn fixed() -> impl Iterator<Item = Self> {
-        let requests =
-            DIALECTS.into_iter().flat_map(|(dialect, _)| OUTCOMES.map(|(it, _)| Self::Requests(dialect, it)));
+        let requests = ENDPOINTS.iter().flat_map(|endpoint| OUTCOMES.map(|(it, _)| Self::Requests(endpoint.label, it)));
         requests.chain(RUNGS.map(|(met, _)| Self::Forced(met))).chain(REASK_RESULTS.map(Self::Reasks))
     }
 
@@ -152,7 +147,7 @@ impl Series<'_> {
     pub fn name(&self) -> String {
         let (labels, name) = match *self {
             Self::Requests(dialect, outcome) => {
-                (vec![("dialect", label(&DIALECTS, dialect)), ("outcome", label(&OUTCOMES, outcome))], "requests")
+                (vec![("dialect", dialect), ("outcome", label(&OUTCOMES, outcome))], "requests")
             }
             Self::Forced(met) => (vec![("step", label(&RUNGS, met))], "forced"),
             Self::Reasks(result) => (vec![("result", result)], "reasks"),

@@ -4,4 +4,4 @@ mod reply;
 mod request;
 
 pub use reply::{StreamWriter, WholeWriter};
-pub use request::{prepare, prepare_batch};
+pub use request::{prepare, prepare_batch, prepare_count};

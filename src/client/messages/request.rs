@@ -1,30 +1,35 @@
 //! A Messages client's own request. It is left alone unless it forces a tool or names an alias.
 
 use crate::{
-    config::Config,
+    client::{Context, Prepared, ReplyForm},
     failure::{Failure, Result, excerpt},
     forcing::{self, Demand, Enforcement},
     json::{self, Document, Json, Node},
     messages::{self, Calls, Request},
-    models::Model,
 };
 
-pub struct Prepared<'c> {
-    /// `None` if the body goes as it came.
-    pub body: Option<Json<'static>>,
-    pub enforcement: Option<Enforcement>,
-    pub model: &'c Model,
+pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
+    let (body, prepared) = rewrite(text, context)?;
+    Ok(Prepared { body: body.map(Json::into_string), reply: ReplyForm::Messages, ..prepared })
 }
 
-pub fn prepare<'c>(text: &str, config: &'c Config) -> Result<Prepared<'c>> {
+/// A token count gets the same rewrite, so that it is true, but has no reply to check.
+pub fn prepare_count(text: &str, context: &Context) -> Result<Prepared> {
+    Ok(Prepared { body: prepare(text, context)?.body, ..Prepared::default() })
+}
+
+/// The new body, if it changes, and all else that is prepared.
+fn rewrite(text: &str, context: &Context) -> Result<(Option<Json<'static>>, Prepared)> {
+    let config = context.config;
     let document = messages::parse(text)?;
     let body = document.root().object()?;
     let id = body.text_at("model").unwrap_or_default().decode();
     let alias = config.alias(&id);
     let model = config.models.find(alias.unwrap_or(&id));
+    let prepared = Prepared { model: Some(model.name.clone()), ..Prepared::default() };
     let renamed = || alias.map(|alias| Json::amended(Some(body), &[("model", Json::of(alias))]));
     let Some(demand) = demand(body)? else {
-        return Ok(Prepared { body: renamed(), enforcement: None, model });
+        return Ok((renamed(), prepared));
     };
     let continues_thread = body.get("thread").is_some_and(|thread| thread.kind() == "continue");
     if !continues_thread {
@@ -40,11 +45,11 @@ pub fn prepare<'c>(text: &str, config: &'c Config) -> Result<Prepared<'c>> {
         Enforcement::Checked(_) if continues_thread => return Err(thread_not_found()),
         Enforcement::Checked(_) => Some(request.to_json(text.len())),
     };
-    Ok(Prepared { body, enforcement: Some(enforcement), model })
+    Ok((body, Prepared { enforcement: Some(enforcement), ..prepared }))
 }
 
-/// The batch with each entry prepared; `None` if none changes.
-pub fn prepare_batch(text: &str, config: &Config) -> Result<Option<String>> {
+/// Rewrites each entry of a batch. Its results come later, by another request, and so are not checked.
+pub fn prepare_batch(text: &str, context: &Context) -> Result<Prepared> {
     let document = Document::parse_except(text, "params")?;
     let batch = document.root();
     let (mut written, mut is_changed) = (String::new(), false);
@@ -59,7 +64,7 @@ pub fn prepare_batch(text: &str, config: &Config) -> Result<Option<String>> {
                     kind: failure.kind,
                     ..params.invalid(failure.message)
                 };
-                let changed = prepare(params.raw(), config).map_err(within_entry)?.body;
+                let (changed, _) = rewrite(params.raw(), context).map_err(within_entry)?;
                 is_changed |= changed.is_some();
                 entries.object(|new_entry| {
                     new_entry.copy_except(entry, &["params"]);
@@ -69,7 +74,7 @@ pub fn prepare_batch(text: &str, config: &Config) -> Result<Option<String>> {
             Ok(())
         })
     })?;
-    Ok(is_changed.then_some(written))
+    Ok(Prepared { body: is_changed.then_some(written), ..Prepared::default() })
 }
 
 fn demand(body: Node) -> Result<Option<Demand>> {

@@ -2,22 +2,27 @@
 
 use super::headers::unix_time;
 use crate::{
+    client::{Context, Prepared, ReplyForm},
     config::Config,
     failure::Result,
     json::{self, Document, Json},
 };
 
+pub fn prepare(_: &str, _: &Context) -> Result<Prepared> {
+    Ok(Prepared { reply: ReplyForm::Mapped(translate), ..Prepared::default() })
+}
+
 /// OpenAI's list has no pages, so the upstream is asked for all of its own at once.
-pub fn path(path: &str) -> Option<String> {
+pub fn unpaged(path: String) -> String {
     match path.split_once('?') {
-        None => Some(format!("{path}?limit=1000")),
-        Some((_, query)) if query.split('&').any(|pair| pair.starts_with("limit=")) => None,
-        Some(_) => Some(format!("{path}&limit=1000")),
+        None => format!("{path}?limit=1000"),
+        Some((_, query)) if query.split('&').any(|pair| pair.starts_with("limit=")) => path,
+        Some(_) => format!("{path}&limit=1000"),
     }
 }
 
 /// Aliases are listed too, since some clients offer only what the list holds.
-pub fn translate(body: &[u8], config: &Config) -> Result<Json<'static>> {
+fn translate(body: &[u8], config: &Config) -> Result<Json<'static>> {
     let document = Document::parse(json::utf8(body)?)?;
     let mut models = Vec::new();
     for model in document.root().need("data")?.items()? {

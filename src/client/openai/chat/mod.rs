@@ -3,4 +3,4 @@
 mod reply;
 mod request;
 
-pub use request::translate;
+pub use request::prepare;

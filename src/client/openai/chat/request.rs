@@ -3,22 +3,21 @@
 use super::reply::{Options, Reply};
 use crate::{
     client::openai::{
-        Draft, Translation,
+        Draft,
         request::{content, format::JsonFormat, parameters::ReasoningEffort},
         tools::{self, arguments},
     },
-    config::Config,
+    client::{Context, Prepared},
     failure::Result,
     json::{Document, Json, Node, Text},
     messages::Calls,
 };
 use std::borrow::Cow;
 
-/// `now` is in seconds since 1970.
-pub fn translate<'c>(text: &str, config: &'c Config, now: u64) -> Result<Translation<'c>> {
+pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     let document = Document::parse(text)?;
     let body = document.root();
-    let mut draft = Draft::new(body, config)?;
+    let mut draft = Draft::new(body, context.config)?;
     for field in body.members()? {
         read_field(&mut draft, field)?;
     }
@@ -38,7 +37,7 @@ pub fn translate<'c>(text: &str, config: &'c Config, now: u64) -> Result<Transla
         is_streamed: draft.parameters.is_streamed,
         includes_usage: include_usage.map_or(Ok(false), Node::flag)?,
         uses_functions: body.list("functions")?.next().is_some() && body.list("tools")?.next().is_none(),
-        created: now,
+        created: (context.now)(),
         model: Text::plain(draft.model_id.clone()),
     };
     if options.uses_functions {

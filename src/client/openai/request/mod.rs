@@ -8,12 +8,12 @@ mod media;
 pub mod parameters;
 
 use super::{
-    Translation,
     dropped::Dropped,
     reply::{Output, PartWriter},
     tools::{Toolbox, choice::Choice},
 };
 use crate::{
+    client::{Prepared, ReplyForm},
     config::Config,
     failure::Result,
     forcing::{self, Demand},
@@ -26,6 +26,7 @@ use format::JsonFormat;
 use parameters::Parameters;
 use std::borrow::Cow;
 
+/// An OpenAI request, read into the terms that both dialects share.
 pub struct Draft<'a, 'c> {
     config: &'c Config,
     source_bytes: usize,
@@ -64,7 +65,7 @@ impl<'a, 'c> Draft<'a, 'c> {
     pub fn translate<D: PartWriter + 'static>(
         self,
         dialect: impl FnOnce(&mut Request<'a>, &mut Dropped) -> D,
-    ) -> Result<Translation<'c>> {
+    ) -> Result<Prepared> {
         let Self { config, model, model_id, parameters, mut tools, format, mut dropped, .. } = self;
         let mut choice = Choice::read(self.choice, &tools)?;
         let offers_tools_unforced =
@@ -108,13 +109,13 @@ impl<'a, 'c> Draft<'a, 'c> {
                 enforcement = Some(forcing::rewrite(&mut request, demand, model, config));
             }
         }
-        Ok(Translation {
-            body: request.to_json(self.source_bytes),
+        let writer = Box::new(Output::new(dialect, tools.originals, format.is_some()));
+        Ok(Prepared {
+            body: Some(request.to_json(self.source_bytes).into_string()),
+            model: Some(model.name.clone()),
             enforcement,
-            model,
-            is_streamed: parameters.is_streamed,
             dropped: dropped.header(),
-            writer: Box::new(Output::new(dialect, tools.originals, format.is_some())),
+            reply: ReplyForm::Translated { writer, is_streamed: parameters.is_streamed },
         })
     }
 }

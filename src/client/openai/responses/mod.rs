@@ -5,4 +5,4 @@ mod item;
 mod reply;
 mod request;
 
-pub use request::translate;
+pub use request::prepare;

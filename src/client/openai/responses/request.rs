@@ -3,11 +3,11 @@
 use super::{input, reply::Reply};
 use crate::{
     client::openai::{
-        Draft, Translation,
+        Draft,
         request::{content, format::JsonFormat, parameters::ReasoningEffort},
         thinking,
     },
-    config::Config,
+    client::{Context, Prepared},
     failure::{Failure, Result},
     json::{Document, Json, Node, Text},
 };
@@ -27,11 +27,10 @@ const ECHOED: [(&str, &str); 8] = [
 /// An echo is retained until the reply ends, and a stream sends it three times.
 const LONGEST_ECHO: usize = 1 << 20;
 
-/// `now` is in seconds since 1970.
-pub fn translate<'c>(text: &str, config: &'c Config, now: u64) -> Result<Translation<'c>> {
+pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     let document = Document::parse(text)?;
     let body = document.root();
-    let mut draft = Draft::new(body, config)?;
+    let mut draft = Draft::new(body, context.config)?;
     body.members()?.try_for_each(|field| read_field(&mut draft, field))?;
     let instructions = body.get("instructions");
     let input = body.get("input").filter(|input| !input.is_array() || input.children().next().is_some());
@@ -50,7 +49,7 @@ pub fn translate<'c>(text: &str, config: &'c Config, now: u64) -> Result<Transla
     let echo = Json::object(|echo| {
         echo.field("object", "response");
         echo.field("store", false);
-        echo.field("created_at", now);
+        echo.field("created_at", (context.now)());
         for (key, default) in ECHOED {
             let sent = body.get(key).filter(|sent| sent.raw().len() <= LONGEST_ECHO);
             echo.field(key, sent.map_or(Json::literal(default), Json::from));

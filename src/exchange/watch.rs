@@ -1,0 +1,62 @@
+//! The stage in which a reply passes byte for byte, and is only read for its usage.
+
+use super::{Chunk, Host, Shared, Stage, Step, Transition, deliver::Framing};
+use crate::{
+    budget::Lease,
+    limits,
+    messages::{Event, Reader},
+    report::{Outcome, Report},
+};
+
+/// A reply that is being read as it passes.
+pub(super) struct Watch {
+    framing: Framing,
+    reader: Reader,
+    /// What has passed of a reply that is not streamed.
+    gathered: Vec<u8>,
+    retained: Lease,
+}
+
+impl Watch {
+    pub fn new(framing: Framing, retained: Lease) -> Self {
+        Self { framing, reader: Reader::skimming(), gathered: Vec::new(), retained }
+    }
+
+    /// Past the limits the reply still passes, but its tokens go uncounted.
+    pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
+        let retained = chunk.size + self.gathered.len() + self.reader.retained();
+        let outcome = if retained <= limits::REPLY_BYTES && self.retained.resize(retained, limits::ALL_REPLIES_BYTES) {
+            self.read(chunk.read(host), chunk)
+        } else {
+            Some(Outcome::Ok)
+        };
+        let Some(outcome) = outcome else { return (Stage::Watching(self), Step::default()) };
+        shared.report.outcome = outcome;
+        self.close(&mut shared.report);
+        (Stage::Passing, Step::default())
+    }
+
+    pub fn close(self, report: &mut Report) {
+        report.tokens = self.reader.usage().tokens();
+    }
+
+    /// Returns how the reply ended, if it has.
+    fn read(&mut self, mut bytes: Vec<u8>, chunk: Chunk) -> Option<Outcome> {
+        let mut outcome = None;
+        let note_ending = &mut |event: Event| outcome = outcome.or(Outcome::after(&event));
+        match self.framing {
+            Framing::Stream => self.reader.chunk(&bytes, chunk.end_of_stream, note_ending),
+            Framing::Whole => {
+                if self.gathered.is_empty() {
+                    self.gathered = bytes;
+                } else {
+                    self.gathered.append(&mut bytes);
+                }
+                if chunk.end_of_stream {
+                    self.reader.whole(&self.gathered, note_ending);
+                }
+            }
+        }
+        outcome
+    }
+}
