@@ -7,6 +7,8 @@ from tools import rig
 
 # The frameworks would otherwise report to their makers.
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false", NO_PROXY="127.0.0.1,localhost")
+# LiteLLM would otherwise fetch its tables when it is imported.
+os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True")
 
 
 @pytest.fixture(scope="session", params=[rig.OLDEST, rig.NEWEST])

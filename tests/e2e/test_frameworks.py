@@ -3,6 +3,7 @@
 import asyncio
 
 import agents
+import openai
 import pydantic
 import pydantic_ai
 import pytest
@@ -10,9 +11,10 @@ from langchain_anthropic import ChatAnthropic
 from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
+from pydantic_ai.models.openai import OpenAIResponsesModel
+from pydantic_ai.providers.openai import OpenAIProvider
 from support import MODEL
 
-import openai
 from tools.standin.model import NOTICE
 
 
@@ -22,6 +24,7 @@ class Report(pydantic.BaseModel):
 
 
 REPORT = Report(city="stand-in", degrees=1)
+TWO_CITIES = '[stand-in: call weather {"city": "Oslo"}] [stand-in: call weather {"city": "Lima"}]'
 
 
 def weather(city: str) -> str:
@@ -82,6 +85,14 @@ def test_pydantic_ai_streams_a_tool_loop_to_a_typed_output(gateway, monkeypatch,
     assert "4C in stand-in" in results_sent(gateway) and gateway.counters()[series] > before
 
 
+def test_pydantic_ai_replays_thinking(gateway):
+    provider = OpenAIProvider(base_url=f"{gateway.url}/v1", api_key="key")
+    profile = {"openai_supports_encrypted_reasoning_content": True}
+    agent = pydantic_ai.Agent(OpenAIResponsesModel(MODEL, provider=provider, profile=profile), tools=[weather])
+    assert asyncio.run(agent.run(TWO_CITIES)).output == NOTICE
+    assert thinking_sent(gateway) == [0, 1, 2] and b"<think>" not in gateway.upstream.received[-1].raw
+
+
 @pytest.fixture(params=["streamed", "whole"])
 def run_agent(request, gateway):
     async def run(agent, words):
@@ -99,8 +110,7 @@ def run_agent(request, gateway):
 
 def test_openai_agents_keep_thinking_through_a_tool_loop(run_agent, gateway):
     agent = agents.Agent(name="a", tools=[agents.function_tool(weather)])
-    steps = '[stand-in: call weather {"city": "Oslo"}] [stand-in: call weather {"city": "Lima"}]'
-    assert run_agent(agent, steps).final_output == NOTICE
+    assert run_agent(agent, TWO_CITIES).final_output == NOTICE
     assert "4C in Lima" in results_sent(gateway) and thinking_sent(gateway) == [0, 1, 2]
 
 
