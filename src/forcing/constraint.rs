@@ -4,7 +4,7 @@ use super::Demand;
 use crate::{
     json::{Document, Json, Node},
     limits,
-    schema::{self, Complexity},
+    schema::{self, Allowance, Complexity},
 };
 
 const AS_STRING: Json =
@@ -26,10 +26,12 @@ struct Candidate {
 impl Constraint {
     /// `None` if no allowed tool has a schema.
     pub fn new(request: Node, demand: &Demand) -> Option<Self> {
-        let tools = request.get("tools")?.at_most(limits::DEFINITION_BYTES).ok()?.children();
+        let tools = request.get("tools")?.at_most(limits::DEFINITION_BYTES).ok()?;
+        let mut allowance = Allowance::for_input(tools.raw().len());
+        let tools = tools.children();
         // The upstream's limits count the request's strict tools too, and the choice among tools is one union.
         let strict = tools.clone().filter(|tool| tool.get("strict").is_some_and(|strict| strict.raw() == "true"));
-        let strict = strict.filter_map(|tool| schema::reduce(tool.get("input_schema")?.raw()));
+        let strict = strict.filter_map(|tool| schema::reduce(tool.get("input_schema")?.raw(), &mut allowance));
         let mut used = strict.fold(Complexity::ONE_UNION, |sum, tool| sum.plus(tool.complexity));
         let mut room = limits::SCHEMA_BYTES;
         let candidate = |tool: Node| {
@@ -39,7 +41,7 @@ impl Constraint {
                 callers.is_none_or(|callers| callers.children().any(|caller| caller.raw() == r#""direct""#));
             let declared = tool.get("input_schema").filter(|_| is_direct && demand.allows(&name))?;
             let reduced = (room > 0)
-                .then(|| schema::reduce(declared.raw()))
+                .then(|| schema::reduce(declared.raw(), &mut allowance))
                 .flatten()
                 .filter(|reduced| reduced.complexity.is_nil() || used.plus(reduced.complexity).is_within_limits());
             used = used.plus(reduced.as_ref().map(|reduced| reduced.complexity).unwrap_or_default());

@@ -8,13 +8,24 @@ use crate::limits;
 /// step is about the work of looking at one value.
 pub struct Allowance {
     steps: usize,
+    /// What further input can still add.
+    unearned: usize,
 }
 
 impl Allowance {
     /// The allowance for this many bytes of schemas and answers.
     pub fn for_input(bytes: usize) -> Self {
-        let earned = bytes.saturating_mul(limits::SCHEMA_STEPS_PER_BYTE);
-        Self { steps: earned.saturating_add(limits::SCHEMA_STEPS_FLOOR).min(limits::SCHEMA_STEPS_CEILING) }
+        let unearned = limits::SCHEMA_STEPS_CEILING - limits::SCHEMA_STEPS_FLOOR;
+        let mut allowance = Self { steps: limits::SCHEMA_STEPS_FLOOR, unearned };
+        allowance.earn(bytes);
+        allowance
+    }
+
+    /// Adds the share of further input.
+    pub fn earn(&mut self, bytes: usize) {
+        let earned = bytes.saturating_mul(limits::SCHEMA_STEPS_PER_BYTE).min(self.unearned);
+        self.unearned -= earned;
+        self.steps += earned;
     }
 
     /// Whether it has run out, after which rules go unchecked.

@@ -1,21 +1,30 @@
-//! JSON Schema, as far as the upstream's constrained decoding needs it.
+//! JSON Schema: checking what the model wrote against the client's schema, and writing that schema as the upstream
+//! takes it. `docs/schemas.md` describes both.
+//!
+//! [`check`] judges and mends a value. [`ToolSchema`] is what a tool's schema becomes, and [`reduce`] gives the subset
+//! that the upstream can enforce. All of them pay for their work from an [`Allowance`].
 
 mod allowance;
 mod check;
 mod draft;
+mod flatten;
 mod form;
 mod members;
+mod modernise;
 mod reduce;
 mod references;
+mod rewrite;
 mod shape;
-pub mod tool;
+mod subset;
+mod tool;
 mod types;
 mod uri;
 mod walk;
+mod wrap;
 
 pub use allowance::Allowance;
 pub use check::{Checked, Fault, check};
 pub use form::{InputForm, ONLY_PROPERTY};
 pub use reduce::{Complexity, Reduced, reduce};
 pub use shape::fits;
-pub use walk::{Walk, keyword};
+pub use tool::ToolSchema;

@@ -3,23 +3,38 @@
 //! References are inlined, `allOf` is merged and objects are closed. A constraint outside the subset moves into the
 //! description, where the model still reads it.
 
-use super::{Walk, keyword};
+use super::{
+    Allowance, subset,
+    types::Type,
+    walk::{Walk, is_closed_against_other_parts, keyword, keywords, unions},
+};
 use crate::{
     json::{Document, Json, Node, Object, Text},
     limits,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-const FORMATS: [&str; 10] =
-    ["date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"];
-const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
-const COMPLEX_PATTERNS: [&str; 9] = ["(?=", "(?!", "(?<=", "(?<!", "(?P=", "\\b", "\\B", "\\k", "\\p"];
+/// The keywords that make a schema's structure. The rest are copied or described.
+const STRUCTURAL: [&str; 12] = [
+    "type",
+    "enum",
+    "const",
+    "properties",
+    "required",
+    "additionalProperties",
+    "items",
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "definitions",
+    "discriminator",
+];
 
 /// A schema within the subset.
 pub struct Reduced {
     pub json: Json<'static>,
     pub complexity: Complexity,
-    /// Whether a constraint is only described, no longer enforced.
+    /// Whether the upstream would let a value through that the client's schema does not.
     pub loosened: bool,
 }
 
@@ -46,90 +61,135 @@ impl Complexity {
     }
 }
 
-/// `None` if the subset cannot describe the values: recursion, open objects, tuples, values of any type.
-pub fn reduce(schema: &str) -> Option<Reduced> {
+/// `None` if the subset cannot describe the values: recursion, open objects, tuples, values of any type. Also if the
+/// allowance runs out, or references would make the schema too large.
+pub fn reduce(schema: &str, allowance: &mut Allowance) -> Option<Reduced> {
+    allowance.spend_on_text(schema.len());
     let document = Document::parse(schema).ok()?;
     let schema = document.root();
-    let mut reducer = Reducer { walk: Walk::new(schema), complexity: Complexity::default(), loosened: false };
+    let walk = Walk::new(schema, allowance);
+    let mut reducer = Reducer { walk, complexity: Complexity::default(), loosened: false };
     let json = Json::try_object(|out| reducer.schema(schema, 0, out))?;
     Some(Reduced { json, complexity: reducer.complexity, loosened: reducer.loosened })
 }
 
-struct Reducer<'a> {
-    walk: Walk<'a>,
+struct Reducer<'a, 'w> {
+    walk: Walk<'a, 'w>,
     complexity: Complexity,
     loosened: bool,
 }
 
-impl<'a> Reducer<'a> {
-    fn schema(&mut self, schema: Node<'a>, depth: usize, out: &mut Object) -> Option<()> {
-        // Recursion ends here too.
-        (depth < limits::SCHEMA_DEPTH).then_some(())?;
-        let parts = self.walk.parts(schema)?;
-        parts.iter().all(|part| part.is_object()).then_some(())?;
-        match agreed(&parts, &["anyOf", "oneOf"])? {
-            Some(branches) => self.union(&parts, branches, depth, out)?,
-            None => self.typed(&parts, depth, out)?,
-        }
-        self.annotations(&parts, out);
-        Some(())
-    }
+/// What a schema was written as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Written {
+    Typed,
+    /// `anyOf`, beside which the upstream takes no other rule.
+    Union,
+}
 
-    fn union(&mut self, parts: &[Node<'a>], branches: Node<'a>, depth: usize, out: &mut Object) -> Option<()> {
-        // `anyOf` must stand alone.
-        if ["properties", "items", "enum", "const"].iter().any(|name| keyword(parts, name).is_some()) {
+impl<'a> Reducer<'a, '_> {
+    fn schema(&mut self, schema: Node<'a>, depth: usize, out: &mut Object) -> Option<()> {
+        let parts = self.walk.parts(schema).ok()?;
+        // A recursive schema ends at the limit on depth.
+        if depth >= limits::SCHEMA_DEPTH || !parts.iter().all(|part| part.is_object()) {
             return None;
         }
-        self.complexity.unions += 1;
-        branches.items().ok()?.next()?;
-        out.array("anyOf", |list| {
-            branches.children().try_for_each(|branch| list.object(|out| self.schema(branch, depth + 1, out)))
-        })
+        let written = match agreed(&parts, &["anyOf", "oneOf"]).ok()? {
+            Some(branches) => self.union(&parts, branches, depth, out)?,
+            None => self.typed(&parts, depth, out)?,
+        };
+        self.annotations(&parts, written, out);
+        Some(())
     }
 
-    fn typed(&mut self, parts: &[Node<'a>], depth: usize, out: &mut Object) -> Option<()> {
-        let declared = agreed(parts, &["type"])?;
-        let names = declared.into_iter().flat_map(Node::one_or_many).map(|name| name.string().ok());
-        let mut names = names.map(|name| TYPES.into_iter().find(|known| Some(*known) == name.as_deref()));
-        let mut types = names.by_ref().take(TYPES.len()).collect::<Option<Vec<_>>>()?;
-        let values = agreed(parts, &["enum", "const"])?;
+    fn union(&mut self, parts: &[Node<'a>], branches: Node<'a>, depth: usize, out: &mut Object) -> Option<Written> {
+        let has_any = |names: &[&str]| names.iter().any(|name| keyword(parts, name).is_some());
+        if has_any(&["properties", "items", "enum", "const"]) || !branches.is_array() {
+            return None;
+        }
+        branches.children().next()?;
+        self.complexity.unions += 1;
+        // `anyOf` lets a value match several branches, and the rules beside it are left out.
+        self.loosened |= unions(parts).any(|union| union.key() == "oneOf")
+            || has_any(&["type", "required", "additionalProperties"])
+            || parts.iter().any(|part| part.member("const").is_some());
+        out.array("anyOf", |list| {
+            branches.children().try_for_each(|branch| list.object(|out| self.schema(branch, depth + 1, out)))
+        })?;
+        Some(Written::Union)
+    }
+
+    fn typed(&mut self, parts: &[Node<'a>], depth: usize, out: &mut Object) -> Option<Written> {
+        let names = agreed(parts, &["type"]).ok()?.into_iter().flat_map(Node::one_or_many);
+        let mut types = names.take(Type::ALL.len()).map(Type::named).collect::<Option<Vec<_>>>()?;
         if types.is_empty() && keyword(parts, "properties").is_some() {
-            types.push("object");
+            types.push(Type::Object);
         }
-        self.complexity.unions += usize::from(types.len() > 1);
-        match (types.as_slice(), values) {
-            ([], None) => return None,
-            ([], Some(_)) => {}
-            ([only], _) => out.field("type", only),
-            _ => out.field("type", &types),
+        if let Some(values) = agreed(parts, &["enum", "const"]).ok()? {
+            return self.listed(parts, types, values, out);
         }
-        if let Some(values) = values {
-            let is_list = values.key() == "enum";
-            let is_scalar = |value: Node| !value.is_array() && !value.is_object();
-            (if is_list { values.is_array() && values.children().all(is_scalar) } else { is_scalar(values) })
-                .then_some(())?;
-            out.copy(values);
+        match types.as_slice() {
+            [] => return None,
+            [only] => out.field("type", only.name()),
+            several => {
+                self.complexity.unions += 1;
+                out.array("type", |names| several.iter().for_each(|each| names.item(each.name())));
+            }
         }
-        if types.contains(&"object") {
+        if types.contains(&Type::Object) {
             self.object(parts, depth, out)?;
         }
-        if types.contains(&"array") {
-            keyword(parts, "prefixItems").is_none().then_some(())?;
-            let items = agreed(parts, &["items"])??;
+        if types.contains(&Type::Array) {
+            let items = agreed(parts, &["items"]).ok()?.filter(|_| keyword(parts, "prefixItems").is_none())?;
             out.object("items", |out| self.schema(items, depth + 1, out))?;
         }
-        Some(())
+        Some(Written::Typed)
+    }
+
+    /// `enum` or `const`. The upstream takes them only beside one type, which every value must have. Without a type it
+    /// confuses `"2"` and `2`, so several types become a union with a branch for each.
+    fn listed(&mut self, parts: &[Node], mut types: Vec<Type>, rule: Node, out: &mut Object) -> Option<Written> {
+        let values: Vec<_> = if rule.key() == "enum" { rule.items().ok()?.collect() } else { vec![rule] };
+        self.walk.allowance.spend(values.len() * (1 + types.len()));
+        if values.is_empty() || values.iter().any(|value| value.is_array() || value.is_object()) {
+            return None;
+        }
+        self.loosened |= parts.iter().any(|part| part.get("enum").is_some() && part.member("const").is_some());
+        if types.len() <= 1 && types.iter().all(|only| values.iter().all(|value| only.includes(*value))) {
+            out.optional("type", types.first().map(|only| only.name()));
+            out.copy(rule);
+            return Some(Written::Typed);
+        }
+        if keyword(parts, "nullable").is_some_and(|nullable| nullable.raw() == "true") {
+            types.push(Type::Null);
+        }
+        let groups = by_type(&types, values);
+        let write = |(kind, values): &(Type, Vec<Node>), out: &mut Object| {
+            out.field("type", kind.name());
+            out.optional("enum", (*kind != Type::Null).then_some(values));
+        };
+        match groups.as_slice() {
+            [] => None,
+            [only] => {
+                write(only, out);
+                Some(Written::Typed)
+            }
+            several => {
+                self.complexity.unions += 1;
+                out.array("anyOf", |list| several.iter().for_each(|group| list.object(|out| write(group, out))));
+                Some(Written::Union)
+            }
+        }
     }
 
     fn object(&mut self, parts: &[Node<'a>], depth: usize, out: &mut Object) -> Option<()> {
-        let all = |name: &'static str| parts.iter().filter_map(move |part| part.get(name));
-        if all("additionalProperties").any(|extra| extra.raw() != "false") || all("patternProperties").next().is_some()
-        {
+        let is_open = keywords(parts, "additionalProperties").any(|others| others.raw() != "false");
+        if is_open || keyword(parts, "patternProperties").is_some() {
             return None;
         }
         let mut properties = BTreeMap::new();
         out.object("properties", |listed| {
-            for property in all("properties").flat_map(|properties| properties.except(&[])) {
+            for property in keywords(parts, "properties").flat_map(|properties| properties.except(&[])) {
                 match properties.insert(property.key(), property.raw()) {
                     Some(earlier) if earlier == property.raw() => {}
                     Some(_) => return None,
@@ -144,7 +204,7 @@ impl<'a> Reducer<'a> {
             return None;
         }
         let (mut seen, mut required) = (BTreeSet::new(), Vec::new());
-        for name in all("required").flat_map(Node::children) {
+        for name in keywords(parts, "required").flat_map(Node::children) {
             let decoded = name.as_text()?.decode();
             properties.get(&decoded)?;
             if seen.insert(decoded) {
@@ -152,49 +212,35 @@ impl<'a> Reducer<'a> {
             }
         }
         self.complexity.optional += properties.len() - required.len();
-        let required = keyword(parts, "required").map(|_| required);
-        out.optional("required", required);
+        self.loosened |= is_closed_against_other_parts(parts, properties.len());
+        out.optional("required", keyword(parts, "required").map(|_| required));
         out.field("additionalProperties", false);
         Some(())
     }
 
-    fn annotations(&mut self, parts: &[Node<'a>], out: &mut Object) {
-        let (mut description, mut notes, mut kept) = (None, String::new(), Vec::new());
-        let is_union = keyword(parts, "anyOf").or(keyword(parts, "oneOf")).is_some();
+    /// Copies the other keywords that the upstream takes, and puts the rest into the description.
+    fn annotations(&mut self, parts: &[Node<'a>], written: Written, out: &mut Object) {
+        let mut description = None;
+        let mut notes = String::new();
+        let mut copied = BTreeMap::new();
         for member in parts.iter().flat_map(|part| part.children()).filter(|member| !member.is_null()) {
             let key = member.key();
-            let is_supported = match &*key {
-                "type"
-                | "enum"
-                | "const"
-                | "properties"
-                | "required"
-                | "additionalProperties"
-                | "items"
-                | "anyOf"
-                | "oneOf"
-                | "allOf"
-                | "definitions"
-                | "discriminator" => continue,
-                _ if key.starts_with('$') => continue,
-                "description" => {
-                    description = description.or(member.as_text());
-                    continue;
-                }
-                "title" | "default" => true,
-                _ if is_union => false,
-                "format" => member.string().is_ok_and(|format| FORMATS.contains(&&*format)),
-                "pattern" => member.string().is_ok_and(|pattern| is_simple(&pattern)),
-                "minItems" => matches!(member.raw(), "0" | "1"),
-                _ => false,
-            };
-            if !is_supported {
-                let is_remark = matches!(&*key, "examples" | "deprecated" | "readOnly" | "writeOnly" | "nullable");
-                self.loosened |= !is_remark && !key.starts_with("x-");
+            let is_rule = is_rule(&key, member);
+            if key == "description" {
+                description = description.or(member.as_text());
+            } else if STRUCTURAL.contains(&&*key) || key.starts_with('$') {
+                self.loosened |= is_rule;
+            } else if matches!(&*key, "title" | "default")
+                || (written == Written::Typed && subset::enforces(&key, member))
+            {
+                let first = copied.entry(key).or_insert_with(|| {
+                    out.copy(member);
+                    member.raw()
+                });
+                self.loosened |= is_rule && *first != member.raw();
+            } else {
+                self.loosened |= is_rule;
                 notes.extend([if notes.is_empty() { "(" } else { ", " }, &key, ": ", member.raw()]);
-            } else if !kept.contains(&key) {
-                out.copy(member);
-                kept.push(key);
             }
         }
         if !notes.is_empty() {
@@ -205,16 +251,32 @@ impl<'a> Reducer<'a> {
     }
 }
 
-/// The value of any of the keywords, if there is one; `None` if the parts differ on it.
-fn agreed<'a>(parts: &[Node<'a>], names: &[&str]) -> Option<Option<Node<'a>>> {
+/// Whether a keyword may forbid values that the schema's structure allows.
+fn is_rule(key: &str, value: Node) -> bool {
+    match key {
+        "$dynamicRef" | "$recursiveRef" => true,
+        // Draft 3's flag.
+        "required" => value.raw() == "true",
+        "title" | "default" | "examples" | "deprecated" | "readOnly" | "writeOnly" | "nullable" => false,
+        other => !STRUCTURAL.contains(&other) && !other.starts_with('$') && !other.starts_with("x-"),
+    }
+}
+
+/// Each value under the first of the types that it has. A value of none was never valid, and is left out.
+fn by_type<'a>(types: &[Type], mut values: Vec<Node<'a>>) -> Vec<(Type, Vec<Node<'a>>)> {
+    let groups =
+        types.iter().map(|kind| (*kind, values.extract_if(.., |value| kind.includes(*value)).collect::<Vec<_>>()));
+    groups.filter(|(_, values)| !values.is_empty()).collect()
+}
+
+/// The parts of a schema give a keyword different values.
+struct Conflict;
+
+/// The value that the parts give any of the keywords, if they give one.
+fn agreed<'a>(parts: &[Node<'a>], names: &[&str]) -> Result<Option<Node<'a>>, Conflict> {
     let mut values = parts.iter().flat_map(|part| {
         names.iter().find_map(|name| if *name == "const" { part.member(name) } else { part.get(name) })
     });
     let first = values.next();
-    values.all(|value| Some(value.raw()) == first.map(Node::raw)).then_some(first)
-}
-
-fn is_simple(pattern: &str) -> bool {
-    let has_backreference = pattern.as_bytes().windows(2).any(|pair| matches!(pair, [b'\\', b'1'..=b'9']));
-    !has_backreference && !COMPLEX_PATTERNS.iter().any(|syntax| pattern.contains(syntax))
+    if values.all(|value| Some(value.raw()) == first.map(Node::raw)) { Ok(first) } else { Err(Conflict) }
 }

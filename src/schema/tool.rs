@@ -1,118 +1,109 @@
-//! A tool's parameters as the upstream takes them: a plain object at the top, with plain keys.
+//! A client's schema as the `input_schema` of a tool: a plain object at the top, with plain keys, in draft 2020-12.
+//!
+//! These bytes feed the digest in stored thinking (`docs/formats.md`), so a schema that the upstream accepts must go on
+//! being written exactly as it is now.
 
+use super::{
+    Allowance, InputForm, Reduced,
+    flatten::flatten,
+    modernise::{is_outdated, modernised},
+    reduce,
+    types::Type,
+    walk::{Walk, keywords, unions},
+    wrap::wrapped,
+};
 use crate::{
     failure::Result,
-    json::{Json, Node, Text},
+    json::{Document, Json, Node},
+    limits,
     names::PROPERTY_KEY,
-    schema::{InputForm, Walk, form::Renames, keyword},
-};
-use std::{
-    borrow::Cow,
-    collections::{BTreeMap, BTreeSet},
 };
 
-pub const NO_PARAMETERS: Json = Json::literal(r#"{"type":"object","properties":{}}"#);
+/// A tool's schema for the upstream, with the way back to the client's.
+#[derive(Clone)]
+pub struct ToolSchema<'a> {
+    /// What is sent for a tool that is not strict.
+    pub json: Json<'a>,
+    /// How the client's arguments lie in the tool's input.
+    pub form: InputForm,
+    /// `json` before older drafts' spellings were replaced, if it had any.
+    as_spelt: Option<Json<'a>>,
+    /// Whether `json` allows values that the client's schema does not.
+    is_loosened: bool,
+}
 
-pub fn repair(schema: Node<'_>) -> Result<(Json<'_>, InputForm)> {
-    let declared = schema.object()?.get("type");
-    let is_other_type =
-        |name: Node| ["string", "number", "integer", "boolean", "array"].contains(&name.raw().trim_matches('"'));
-    if let Some(declared) = declared.filter(|declared| declared.one_or_many().all(is_other_type)) {
-        return Err(declared.expected("\"object\""));
+impl<'a> ToolSchema<'a> {
+    /// A schema that needs no repair.
+    pub fn plain(json: Json<'a>, form: InputForm) -> Self {
+        Self { json, form, as_spelt: None, is_loosened: false }
     }
-    let is_plain = schema.children().all(|member| match &*member.key() {
+
+    /// For a function without parameters.
+    pub fn empty() -> Self {
+        Self::plain(Json::literal(r#"{"type":"object","properties":{}}"#), InputForm::Plain)
+    }
+
+    /// For a function's `parameters`. It fails only if they are of another type, or a `$ref` at their top is broken.
+    pub fn for_parameters(schema: Node<'a>, allowance: &mut Allowance) -> Result<Self> {
+        let declared = schema.object()?.get("type");
+        let is_other_type =
+            |name: Node| ["string", "number", "integer", "boolean", "array"].contains(&name.raw().trim_matches('"'));
+        if let Some(declared) = declared.filter(|declared| declared.one_or_many().all(is_other_type)) {
+            return Err(declared.expected("\"object\""));
+        }
+        if declared.is_some_and(|declared| declared.raw() == r#""object""#) && has_plain_top(schema) {
+            return Ok(Self::plain(schema.into(), InputForm::Plain).respelt(schema));
+        }
+        let flat = flatten(schema, allowance)?;
+        Ok(Self::rebuilt(flat.json, flat.form, flat.is_loosened))
+    }
+
+    /// For a JSON answer that travels as a tool's input. That is an object, so any other answer goes inside one.
+    pub fn for_answer(schema: Node<'a>, allowance: &mut Allowance) -> Self {
+        let is_object = may_be_object(schema, &mut Walk::new(schema, allowance), 0);
+        let direct = is_object.then(|| Self::for_parameters(schema, allowance).ok()).flatten();
+        direct.unwrap_or_else(|| Self::rebuilt(wrapped(schema), InputForm::Value, false))
+    }
+
+    /// What is sent for a strict tool, if the upstream can enforce it.
+    pub fn reduce(&self, allowance: &mut Allowance) -> Option<Reduced> {
+        let mut reduced = reduce(self.as_spelt.as_ref().unwrap_or(&self.json).as_str(), allowance)?;
+        reduced.loosened |= self.is_loosened;
+        Some(reduced)
+    }
+
+    fn rebuilt(json: Json<'static>, form: InputForm, is_loosened: bool) -> Self {
+        let rebuilt = Self { is_loosened, ..Self::plain(json.clone(), form) };
+        match Document::parse(json.as_str()) {
+            Ok(document) => rebuilt.respelt(document.root()),
+            Err(_) => rebuilt,
+        }
+    }
+
+    /// `parsed` is `self.json`.
+    fn respelt(mut self, parsed: Node) -> Self {
+        if is_outdated(parsed) {
+            self.as_spelt = Some(std::mem::replace(&mut self.json, modernised(parsed)));
+        }
+        self
+    }
+}
+
+fn has_plain_top(schema: Node) -> bool {
+    schema.children().all(|member| match &*member.key() {
         "anyOf" | "oneOf" | "allOf" | "$ref" => false,
         "properties" => member.is_object() && member.children().all(|property| PROPERTY_KEY.accepts(&property.key())),
         "required" => member.is_array(),
         _ => true,
-    });
-    if is_plain && declared.is_some_and(|declared| declared.raw() == r#""object""#) {
-        return Ok((schema.into(), InputForm::Plain));
-    }
-    let mut flat = Flat { walk: Walk::new(schema), properties: Vec::new(), positions: BTreeMap::new() };
-    let required = flat.gather(schema, 0);
-    let required =
-        required.ok_or_else(|| schema.invalid("a `$ref` at the top of this schema leads nowhere, or back to it."))?;
-    Ok(flat.write(schema, &required))
+    })
 }
 
-/// The properties of all of a schema's alternatives.
-struct Flat<'a> {
-    walk: Walk<'a>,
-    /// Each key, with the differing schemas that it has.
-    properties: Vec<(Cow<'a, str>, Vec<Json<'a>>)>,
-    positions: BTreeMap<Cow<'a, str>, usize>,
-}
-
-impl<'a> Flat<'a> {
-    /// Returns the keys that are required whichever alternative holds.
-    fn gather(&mut self, schema: Node<'a>, depth: usize) -> Option<BTreeSet<Cow<'a, str>>> {
-        (depth < crate::limits::SCHEMA_DEPTH).then_some(())?;
-        let mut required = BTreeSet::new();
-        for part in self.walk.parts(schema)? {
-            for property in part.get("properties").into_iter().flat_map(|properties| properties.except(&[])) {
-                self.add(property)?;
-            }
-            let names = part.get("required").into_iter().flat_map(Node::children);
-            required.extend(names.filter_map(|name| name.string().ok()));
-            for union in ["anyOf", "oneOf"].into_iter().filter_map(|key| part.get(key)) {
-                let branches = union.children().map(|branch| self.gather(branch, depth + 1));
-                let branches = branches.collect::<Option<Vec<_>>>()?;
-                required.extend(branches.into_iter().reduce(|common, branch| &common & &branch).unwrap_or_default());
-            }
-        }
-        Some(required)
-    }
-
-    fn add(&mut self, property: Node<'a>) -> Option<()> {
-        let position = *self.positions.entry(property.key()).or_insert(self.properties.len());
-        if position == self.properties.len() {
-            self.properties.push((property.key(), Vec::new()));
-        }
-        let (_, schemas) = self.properties.get_mut(position)?;
-        self.walk.spend(schemas.len())?;
-        if !schemas.contains(&property.into()) {
-            schemas.push(property.into());
-        }
-        Some(())
-    }
-
-    fn write(mut self, schema: Node<'a>, required: &BTreeSet<Cow<'a, str>>) -> (Json<'a>, InputForm) {
-        const REBUILT: [&str; 8] = ["type", "properties", "required", "description", "anyOf", "oneOf", "allOf", "$ref"];
-        let mut renames = Renames::new();
-        let properties = Json::object(|properties| {
-            for (key, schemas) in &self.properties {
-                let spelling = PROPERTY_KEY.spell(key.clone());
-                let upstream_key = Text::plain(&*spelling);
-                match schemas.as_slice() {
-                    [only] => properties.entry(&upstream_key, only),
-                    several => properties.object_entry(&upstream_key, |union| union.field("anyOf", several)),
-                }
-                if spelling != *key {
-                    renames.insert(spelling.into_owned(), key.clone().into_owned());
-                }
-            }
-        });
-        let spell = |key: &Cow<'a, str>| match self.positions.contains_key(key) {
-            true => PROPERTY_KEY.spell(key.clone()).into_owned(),
-            false => key.clone().into_owned(),
-        };
-        let required: Vec<_> = required.iter().map(spell).collect();
-        let parts = self.walk.parts(schema).unwrap_or_default();
-        let mut description = keyword(&parts, "description").and_then(Node::as_text);
-        let unions = parts.iter().flat_map(|part| [part.get("anyOf"), part.get("oneOf")]).flatten();
-        let unions = unions.map(|union| format!("The arguments must match one of: {}", union.raw()));
-        for note in unions.chain(renames.iter().map(|(spelling, key)| format!("`{spelling}` stands for `{key}`."))) {
-            let text = description.get_or_insert_default();
-            text.push(&Text::plain([if text.is_empty() { "" } else { "\n" }, &note].concat()));
-        }
-        let flat = Json::object(|flat| {
-            flat.copy_except(schema, &REBUILT);
-            flat.field("type", "object");
-            flat.field("properties", properties);
-            flat.optional("required", (!required.is_empty()).then_some(required));
-            flat.optional("description", description);
-        });
-        (flat, if renames.is_empty() { InputForm::Plain } else { InputForm::Renamed(renames.into()) })
-    }
+/// False only if the schema plainly takes no object.
+fn may_be_object<'a>(schema: Node<'a>, walk: &mut Walk<'a, '_>, depth: usize) -> bool {
+    let Some(parts) = walk.parts(schema).ok().filter(|_| depth < limits::SCHEMA_DEPTH) else { return true };
+    let may_name_object = |name| Type::named(name).is_none_or(|named| named == Type::Object);
+    keywords(&parts, "type").all(|names| names.one_or_many().any(may_name_object))
+        && keywords(&parts, "const").all(Node::is_object)
+        && keywords(&parts, "enum").all(|values| values.children().any(Node::is_object))
+        && unions(&parts).all(|union| union.children().any(|branch| may_be_object(branch, walk, depth + 1)))
 }

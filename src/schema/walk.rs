@@ -1,78 +1,100 @@
-//! Follows a schema's references, with work bounded by its size.
+//! Follows a schema's references in order to copy what they lead to, with bounds on the work and on the copy's size.
 
+use super::{
+    Allowance,
+    members::{address, paid_key},
+    references::References,
+};
 use crate::{json::Node, limits};
 
-/// References can make a small schema expand without end, so following one costs the bytes that it leads to. `None`
-/// means that the allowance has run out, or that a reference leads nowhere.
-pub struct Walk<'a> {
-    root: Node<'a>,
-    allowance: usize,
+/// One schema's references, and what following them may still cost.
+pub struct Walk<'a, 'w> {
+    pub allowance: &'w mut Allowance,
+    references: References<'a>,
+    /// The bytes that references may still add. Without a bound, a small schema can expand without end.
+    room: usize,
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(root: Node<'a>) -> Self {
-        Self::with_allowance(root, root.raw().len().saturating_mul(limits::SCHEMA_GROWTH).min(limits::SCHEMA_BYTES))
-    }
+/// Why a schema could not be followed.
+pub enum Obstacle<'a> {
+    /// This `$ref` leads nowhere in the schema.
+    Unresolved(Node<'a>),
+    /// This `$ref` leads back to the schema that it is part of.
+    Loop(Node<'a>),
+    /// The schema may be sound, but takes too much work or room.
+    Limit,
+}
 
-    pub fn with_allowance(root: Node<'a>, allowance: usize) -> Self {
-        Self { root, allowance }
-    }
+/// A schema among the parts of another, with the position of the part that led to it.
+struct Step<'a> {
+    schema: Node<'a>,
+    from: Option<usize>,
+}
 
-    pub fn spend(&mut self, work: usize) -> Option<()> {
-        let left = self.allowance.checked_sub(work);
-        self.allowance = left.unwrap_or_default();
-        left.map(drop)
+impl<'a, 'w> Walk<'a, 'w> {
+    pub fn new(root: Node<'a>, allowance: &'w mut Allowance) -> Self {
+        let room = root.raw().len().saturating_mul(limits::SCHEMA_GROWTH).min(limits::SCHEMA_BYTES);
+        Self { allowance, references: References::new(root), room }
     }
 
     /// The schemas that all hold where `schema` does: itself, what it refers to, and its `allOf`.
-    pub fn parts(&mut self, schema: Node<'a>) -> Option<Vec<Node<'a>>> {
-        let mut parts = vec![schema];
-        let mut done = 0;
-        while let Some(&part) = parts.get(done) {
-            if let Some(reference) = part.text_at("$ref") {
-                let target = self.resolve(&reference.decode())?;
-                self.spend(target.raw().len())?;
-                parts.push(target);
+    pub fn parts(&mut self, schema: Node<'a>) -> Result<Vec<Node<'a>>, Obstacle<'a>> {
+        let mut steps = vec![Step { schema, from: None }];
+        let mut position = 0;
+        while let Some(&Step { schema: part, .. }) = steps.get(position) {
+            self.pay_for_reading(part)?;
+            let from = Some(position);
+            if let Some(reference) = part.get("$ref").filter(|reference| reference.is_string()) {
+                let way = std::iter::successors(steps.get(position), |step| steps.get(step.from?));
+                let target = self.follow(reference, way.map(|step| step.schema))?;
+                steps.push(Step { schema: target, from });
             }
-            parts.extend(part.get("allOf").into_iter().flat_map(Node::children));
-            done += 1;
-            if parts.len() > limits::SCHEMA_DEPTH {
-                return None;
-            }
+            steps.extend(part.get("allOf").into_iter().flat_map(Node::children).map(|schema| Step { schema, from }));
+            position += 1;
         }
-        Some(parts)
+        Ok(steps.into_iter().map(|step| step.schema).collect())
     }
 
-    /// A member, paid for by the members passed.
-    pub fn look_up(&mut self, object: Node<'a>, key: &str) -> Option<Node<'a>> {
-        let mut passed = 0;
-        let found = object
-            .children()
-            .inspect(|member| passed += 1 + member.key_text().len() / 16)
-            .find(|member| member.key() == key);
-        self.spend(passed / 4)?;
-        found
+    /// `way` holds the schemas that led to the reference.
+    fn follow(&mut self, reference: Node<'a>, way: impl Iterator<Item = Node<'a>>) -> Result<Node<'a>, Obstacle<'a>> {
+        let Some(target) = self.references.follow(reference, self.allowance) else {
+            return Err(if self.allowance.is_spent() { Obstacle::Limit } else { Obstacle::Unresolved(reference) });
+        };
+        if way.inspect(|_| self.allowance.spend(1)).any(|passed| address(passed) == address(target)) {
+            return Err(Obstacle::Loop(reference));
+        }
+        self.room = self.room.checked_sub(target.raw().len()).ok_or(Obstacle::Limit)?;
+        self.allowance.spend_on_text(target.raw().len());
+        Ok(target)
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.allowance == 0
-    }
-
-    fn resolve(&mut self, reference: &str) -> Option<Node<'a>> {
-        let mut steps = reference.split('/');
-        (steps.next()? == "#").then_some(())?;
-        steps.try_fold(self.root, |node, step| {
-            if node.is_array() {
-                let index = step.parse().ok()?;
-                self.spend(index)?;
-                return node.children().nth(index);
-            }
-            self.look_up(node, &step.replace("~1", "/").replace("~0", "~"))
-        })
+    /// Whoever asked for the parts will look up about a dozen keywords in each.
+    fn pay_for_reading(&mut self, part: Node) -> Result<(), Obstacle<'a>> {
+        const LOOKUPS: usize = 12;
+        let before = self.allowance.left();
+        part.children().for_each(|keyword| drop(paid_key(keyword, self.allowance)));
+        self.allowance.spend(LOOKUPS * (1 + before - self.allowance.left()));
+        if self.allowance.is_spent() { Err(Obstacle::Limit) } else { Ok(()) }
     }
 }
 
 /// The first of `parts` that has the keyword decides.
 pub fn keyword<'a>(parts: &[Node<'a>], name: &str) -> Option<Node<'a>> {
     parts.iter().find_map(|part| part.get(name))
+}
+
+/// The keyword's value in each of `parts` that has it.
+pub fn keywords<'a>(parts: &[Node<'a>], name: &str) -> impl Iterator<Item = Node<'a>> {
+    parts.iter().filter_map(move |part| part.get(name))
+}
+
+/// The `anyOf` and `oneOf` of all the parts.
+pub fn unions<'a>(parts: &[Node<'a>]) -> impl Iterator<Item = Node<'a>> {
+    parts.iter().flat_map(|part| [part.get("anyOf"), part.get("oneOf")]).flatten()
+}
+
+/// Whether a part forbids other properties than its own, while another part lists more. Merging them allows those.
+pub fn is_closed_against_other_parts(parts: &[Node], merged_properties: usize) -> bool {
+    let own = |part: &Node| part.get("properties").map_or(0, |properties| properties.children().count());
+    parts.iter().any(|part| part.get("additionalProperties").is_some() && own(part) < merged_properties)
 }

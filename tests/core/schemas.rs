@@ -75,7 +75,11 @@ fn a_strict_schema_is_reduced_to_what_is_enforced() {
             "",
         ),
         (json!({"$ref": "#/$defs/id", "description": "D"}), json!({"type": "integer", "description": "D"}), ""),
-        (json!({"oneOf": [{"const": null}, city_schema()]}), json!({"anyOf": [{"const": null}, closed]}), ""),
+        (
+            json!({"oneOf": [{"const": null}, city_schema()]}),
+            json!({"anyOf": [{"const": null}, closed]}),
+            "strict.constraints",
+        ),
         (json!({"allOf": [city_schema(), {"required": ["city"]}]}), closed.clone(), ""),
         (
             json!({"type": "integer", "minimum": 1, "description": "N"}),

@@ -9,7 +9,7 @@ use crate::{
     failure::Result,
     json::{Document, Json, Node, Text},
     limits,
-    schema::{self, InputForm, ONLY_PROPERTY, Reduced},
+    schema::{self, Allowance, InputForm, Reduced, ToolSchema},
 };
 use std::collections::BTreeSet;
 
@@ -30,9 +30,15 @@ impl<'a> JsonFormat<'a> {
         Ok(Some(Self { schema, description: fields.text_at("description").filter(|text| !text.is_blank()) }))
     }
 
+    /// The size of the schema.
+    pub fn bytes(&self) -> usize {
+        self.schema.map_or(0, |schema| schema.raw().len())
+    }
+
     /// The schema for `output_config.format`, if the upstream can enforce it.
-    pub fn enforceable(&self, dropped: &mut Dropped) -> Option<Reduced> {
-        let mut reduced = schema::reduce(self.schema?.raw()).filter(|reduced| reduced.complexity.is_within_limits())?;
+    pub fn enforceable(&self, allowance: &mut Allowance, dropped: &mut Dropped) -> Option<Reduced> {
+        let mut reduced =
+            schema::reduce(self.schema?.raw(), allowance).filter(|reduced| reduced.complexity.is_within_limits())?;
         if reduced.loosened {
             dropped.note("schema.constraints");
         }
@@ -60,30 +66,15 @@ impl<'a> JsonFormat<'a> {
         if let Some(more) = &self.description {
             description.push(&Text::escaped([" ", more.as_escaped()].concat()));
         }
-        let (schema, form) = self.tool_schema();
+        let ToolSchema { json: schema, form, .. } = match self.schema {
+            Some(schema) => ToolSchema::for_answer(schema, &mut tools.allowance),
+            None => ToolSchema::plain(ANY_OBJECT, InputForm::Plain),
+        };
         let name = tools.declare_answer(description, schema, form);
         if let Some(allowed) = &mut allowed {
             allowed.insert(name);
         }
         *choice = Choice::Limited { allowed, required: true };
         Some(self.schema.map_or(ANY_OBJECT, Json::from).into_string())
-    }
-
-    fn tool_schema(&self) -> (Json<'a>, InputForm) {
-        let Some(schema) = self.schema else { return (ANY_OBJECT, InputForm::Plain) };
-        match schema::tool::repair(schema) {
-            Ok(repaired) => repaired,
-            // A tool's input is an object, so any other answer goes inside one. References still start at the root.
-            Err(_) => {
-                let wrapped = Json::object(|wrapped| {
-                    wrapped.field("type", "object");
-                    wrapped.object("properties", |properties| properties.field(ONLY_PROPERTY, schema));
-                    wrapped.array("required", |keys| keys.item(ONLY_PROPERTY));
-                    wrapped.optional("$defs", schema.get("$defs"));
-                    wrapped.optional("definitions", schema.get("definitions"));
-                });
-                (wrapped, InputForm::Value)
-            }
-        }
     }
 }

@@ -75,7 +75,11 @@ impl<'a, 'c> Draft<'a, 'c> {
         request.cache = parameters.cache.clone();
         request.set("model", Json::of(model_id));
         let effort = parameters.apply(&mut request, model, config, &mut dropped);
-        let enforced = format.as_ref().filter(|_| model.structured_outputs).and_then(|it| it.enforceable(&mut dropped));
+        tools.allowance.earn(format.as_ref().map_or(0, JsonFormat::bytes));
+        let enforced = format
+            .as_ref()
+            .filter(|_| model.structured_outputs)
+            .and_then(|it| it.enforceable(&mut tools.allowance, &mut dropped));
         let answer_schema = match &format {
             Some(format) if enforced.is_none() => format.force(&mut tools, &mut choice),
             _ => None,

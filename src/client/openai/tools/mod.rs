@@ -10,7 +10,7 @@ use crate::{
     limits,
     messages::Tool,
     names::{TOOL_NAME, Unique},
-    schema::{self, Complexity, InputForm, ONLY_PROPERTY, tool::NO_PARAMETERS},
+    schema::{Allowance, Complexity, InputForm, ONLY_PROPERTY, ToolSchema},
 };
 use std::{
     borrow::Cow,
@@ -22,6 +22,10 @@ const MOST_STRICT_TOOLS: usize = 20;
 pub struct Toolbox<'a> {
     pub tools: Vec<Tool<'a>>,
     pub originals: Originals,
+    /// For all the schemas of the request. Only they earn it, so that every turn translates them alike.
+    pub allowance: Allowance,
+    /// The schemas of the tools that ask for `strict`, by the tools' positions.
+    strict: Vec<(usize, ToolSchema<'a>)>,
     names: Unique,
     bytes: usize,
     /// The name upstream of each tool, by the client's name and namespace for it, and its position.
@@ -45,6 +49,8 @@ impl<'a> Toolbox<'a> {
         Self {
             tools: Vec::new(),
             originals: Originals::new(),
+            allowance: Allowance::for_input(0),
+            strict: Vec::new(),
             names: Unique::new(TOOL_NAME),
             bytes: 0,
             declared: BTreeMap::new(),
@@ -58,11 +64,18 @@ impl<'a> Toolbox<'a> {
         let name = fields.need("name")?.name()?;
         let namespace = namespace.map(Node::name).transpose()?;
         let mut description = fields.get("description").map(Node::text).transpose()?;
-        let (schema, form) = match fields.get("parameters") {
-            _ if tool.kind() == "custom" => (custom_schema(fields, &mut description)?, InputForm::Text),
-            None => (NO_PARAMETERS, InputForm::Plain),
-            Some(parameters) => schema::tool::repair(parameters)?,
+        let schema = match fields.get("parameters") {
+            _ if tool.kind() == "custom" => {
+                ToolSchema::plain(custom_schema(fields, &mut description)?, InputForm::Text)
+            }
+            None => ToolSchema::empty(),
+            Some(parameters) => ToolSchema::for_parameters(parameters, &mut self.allowance)?,
         };
+        let strict = fields.get("strict").map_or(Ok(false), Node::flag)?;
+        if strict {
+            self.strict.push((self.tools.len(), schema.clone()));
+        }
+        let ToolSchema { json: schema, form, .. } = schema;
         let upstream = self.names.claim(qualified(namespace.as_deref(), name.clone()));
         if !name.is_ascii() {
             // Its name upstream has lost its meaning.
@@ -77,7 +90,7 @@ impl<'a> Toolbox<'a> {
             name: Text::escaped(upstream),
             description,
             schema,
-            strict: fields.get("strict").map_or(Ok(false), Node::flag)?,
+            strict,
             cache: tool.get("cache_control").or(fields.get("cache_control")).map(Json::from),
         });
         Ok(())
@@ -86,6 +99,7 @@ impl<'a> Toolbox<'a> {
     /// Counts a definition against the limits.
     pub fn admit(&mut self, definition: Node) -> Result<()> {
         self.bytes += definition.raw().len();
+        self.allowance.earn(definition.raw().len());
         if self.bytes > limits::DEFINITION_BYTES || self.tools.len() >= limits::TOOLS {
             let (count, bytes) = (limits::TOOLS, limits::DEFINITION_BYTES);
             return Err(
@@ -123,12 +137,12 @@ impl<'a> Toolbox<'a> {
     /// Keeps `strict` where the upstream can enforce it. `used` is what the output format takes of its limits, and is
     /// `None` if the model enforces no schema.
     pub fn settle_strict(&mut self, used: Option<Complexity>, dropped: &mut Dropped) {
-        let strict: Vec<_> = self.tools.iter_mut().filter(|tool| tool.strict).collect();
-        let used = used.filter(|_| strict.len() <= MOST_STRICT_TOOLS);
+        let used = used.filter(|_| self.strict.len() <= MOST_STRICT_TOOLS);
         let reduced: Vec<_> =
-            strict.iter().map(|tool| used.and_then(|_| schema::reduce(tool.schema.as_str()))).collect();
+            self.strict.iter().map(|(_, schema)| used.and_then(|_| schema.reduce(&mut self.allowance))).collect();
         let total = reduced.iter().flatten().fold(used.unwrap_or_default(), |sum, tool| sum.plus(tool.complexity));
-        for (tool, reduced) in strict.into_iter().zip(reduced) {
+        for ((position, _), reduced) in self.strict.iter().zip(reduced) {
+            let Some(tool) = self.tools.get_mut(*position) else { continue };
             match reduced.filter(|_| total.is_within_limits()) {
                 Some(reduced) => {
                     if reduced.loosened {
