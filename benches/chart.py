@@ -2,13 +2,13 @@
 
 import math
 
-COLOURS = ["#8c959f", "#0969da", "#bf8700", "#cf222e"]
+COLOURS = ["#8c959f", "#0969da", "#54aeff", "#bf8700", "#cf222e"]
 LEFT, DECADE, BAR = 150, 110, 15
 
 
 def svg(rows: dict[str, dict[str, float]]) -> str:
     """`rows` holds microseconds, by workload and then by gateway."""
-    gateways = list(next(iter(rows.values())))
+    gateways = list(dict.fromkeys(gateway for costs in rows.values() for gateway in costs))
     marks = ['<text x="10" y="20" font-weight="bold">CPU per request in µs (logarithmic; shorter is better)</text>']
     top = 36
     for workload, costs in rows.items():

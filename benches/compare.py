@@ -1,146 +1,163 @@
-"""Measures toolgate, bare Envoy and the peers side by side, and prints the tables of docs/performance.md."""
+"""Measures toolgate, bare Envoy and the peers side by side, and prints the tables of docs/measurements.md."""
 
 import argparse
 import asyncio
 import contextlib
+import json
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from benches import chart, gateways, http1, meter, replies, upstream, workloads
+from benches import chart, cpu, gateways, http1, meter, upstream, workloads
+from benches.conversations import CHAT, KB, MB, conversation
 from benches.directions import Directions
-from benches.gateways import Gateway
-from benches.workloads import CHAT, KB, MB
-from tools.standin.wire import Json
-
-ROUNDS = 7
-ROUND_SECONDS = 0.15
-CHARTED = ["Chat, 1 KB", "Chat, 100 KB", "Chat, 1 MB", "Chat, 1,000 events"]
+from benches.gateways import BARE, TOOLGATE, Gateway
+from benches.workloads import Workload
 
 
-class UnservedError(Exception):
-    """The gateway did not give the right reply."""
+@dataclass
+class Result:
+    workload: str
+    # Of the request and the upstream's reply together.
+    size: int
+    # Microseconds of CPU per request, by gateway.
+    costs: dict[str, float]
+    # What toolgate adds to bare Envoy for each byte, in nanoseconds: here, and on a Chat request of the same size.
+    added: float
+    added_to_chat: float
 
 
-async def repeat(gateway: Gateway, request: bytes, seconds: float) -> list[float]:
-    """Sends the request on one connection, at least once, and returns the latencies."""
-    reader, writer = await http1.connect(gateway.port)
-    latencies: list[float] = []
-    deadline = time.perf_counter() + seconds
-    with contextlib.closing(writer):
-        while (start := time.perf_counter()) < deadline or not latencies:
-            writer.write(request)
-            reply = await http1.read(reader)
-            latencies.append(time.perf_counter() - start)
-            # Reading every reply in full would slow the load generator.
-            if reply.status != 200 or (len(latencies) == 1 and not is_served(gateway, request, reply)):
-                raise UnservedError(f"{gateway.name}: {reply.status} {reply.body[:300]!r}")
-    return latencies
+async def measure(workload: Workload, contenders: dict[str, Gateway], upstream_port: int) -> Result:
+    bare, plain, body = contenders[BARE], contenders[TOOLGATE], workload.body
+    if workload.is_replayed:
+        reply = json.loads((await cpu.fetch(plain, plain.request(workload.path, body))).body)
+        body = {**body, "input": [*body["input"], *reply["output"], {"role": "user", "content": "Go on."}]}
+        # The others cannot read toolgate's sealed items.
+        contenders = {name: gateway for name, gateway in contenders.items() if not gateway.is_peer}
+    request = http1.post(workload.path, body)
+    size = await bytes_exchanged(bare, request)
+    chat = http1.post(CHAT, conversation(CHAT, size if size > 5 * KB else KB))
+    chat_size = await bytes_exchanged(bare, chat)
+
+    with contextlib.ExitStack() as stack:
+        if workload.settings:
+            contenders = {
+                BARE: bare,
+                TOOLGATE: stack.enter_context(gateways.toolgate(upstream_port, workload.settings)),
+            }
+            await warm_up(contenders[TOOLGATE])
+        trials = {name: (it, own) for name, it in contenders.items() if (own := it.request(workload.path, body))}
+        costs = await cpu.side_by_side(trials | {"bare Chat": (bare, chat), "Chat": (plain, chat)})
+    added_to_chat = (costs.pop("Chat") - costs.pop("bare Chat")) * 1000 / chat_size
+    return Result(workload.name, size, costs, (costs[TOOLGATE] - costs[BARE]) * 1000 / size, added_to_chat)
 
 
-def is_served(gateway: Gateway, request: bytes, reply: http1.Message) -> bool:
-    """toolgate must deliver the right arguments. The others neither ask again nor mend, and need only finish."""
-    reading = replies.read(reply)
-    if not gateway.is_toolgate:
-        return reading.is_finished
-    return reading.is_finished and reading.value() == Directions.within(request).arguments()
+async def bytes_exchanged(bare: Gateway, request: bytes) -> int:
+    return len(request) + len((await cpu.fetch(bare, request)).body)
 
 
-async def cpu_per_request(gateway: Gateway, request: bytes, seconds: float = ROUND_SECONDS) -> float:
-    before = meter.cpu_microseconds(gateway.pid)
-    count = len(await repeat(gateway, request, seconds))
-    return (meter.cpu_microseconds(gateway.pid) - before) / count
+async def warm_up(gateway: Gateway) -> None:
+    await cpu.repeat(gateway, gateway.request(CHAT, conversation(CHAT, KB)), 0.5)
 
 
-async def compare_cpu(contenders: list[Gateway], path: str, body: Json) -> dict[str, float]:
-    """The median of interleaved rounds, after one to warm up."""
-    requests = {gateway.name: request for gateway in contenders if (request := gateway.request(path, body))}
-    rounds: dict[str, list[float]] = {name: [] for name in requests}
-    for _ in range(ROUNDS + 1):
-        for gateway in (gateway for gateway in contenders if gateway.name in rounds):
-            try:
-                rounds[gateway.name].append(await cpu_per_request(gateway, requests[gateway.name]))
-            except (UnservedError, EOFError, OSError) as error:
-                if not gateway.is_peer:
-                    raise
-                print(f"{gateway.name} does not serve it: {error!r}", file=sys.stderr)
-                del rounds[gateway.name]
-    return {name: statistics.median(costs[1:]) for name, costs in rounds.items()}
+def table(title: str, *columns: str) -> Callable[..., None]:
+    """Prints the head of a Markdown table, and returns a function that prints a row."""
 
-
-def table(*columns: str) -> Callable[..., None]:
     def row(*cells: str) -> None:
         print(f"| {' | '.join(cells)} |", flush=True)
 
-    print()
+    print(f"\n### {title}\n")
     row(*columns)
     row("---", *["---:"] * (len(columns) - 1))
     return row
 
 
-async def cpu_table(contenders: list[Gateway], only: str) -> dict[str, dict[str, float]]:
-    row = table("Workload", "KB", *(gateway.name for gateway in contenders), "toolgate ÷ bare", "Added ns per byte")
-    results = {}
-    for name, (path, body) in workloads.all_workloads().items():
-        if only in name:
-            costs = results[name] = await compare_cpu(contenders, path, body)
-            size, bare, ours = len(http1.post(path, body)), costs[gateways.BARE], costs[gateways.TOOLGATE]
-            cells = (f"{costs[gateway.name]:,.0f}" if gateway.name in costs else "-" for gateway in contenders)
-            per_byte = f"{(ours - bare) * 1000 / size:.2f}" if size > 50 * KB else "-"
-            row(name, f"{size / KB:,.0f}", *cells, f"{ours / bare:.2f}", per_byte)
+async def cpu_table(chosen: Iterable[Workload], contenders: dict[str, Gateway], upstream_port: int) -> list[Result]:
+    row = table("CPU per request", "Workload", "KB", *contenders, "÷ bare", "Added ns per byte", "÷ Chat", "Growth")
+    results: list[Result] = []
+    for workload in chosen:
+        result, growth = await measure(workload, contenders, upstream_port), "-"
+        if results and (smaller := results[-1]).workload == result.workload and 5 < result.size / smaller.size < 20:
+            growth = f"{10 * result.added / smaller.added:.0f}"
+        results.append(result)
+        row(
+            result.workload,
+            f"{result.size / KB:,.0f}",
+            *(f"{result.costs[name]:,.0f}" if name in result.costs else "-" for name in contenders),
+            f"{result.costs[TOOLGATE] / result.costs[BARE]:.2f}",
+            f"{result.added:.2f}",
+            f"{result.added / result.added_to_chat:.1f}",
+            growth,
+        )
     return results
 
 
 async def load_table(starters: Iterable[gateways.Starter], port: int) -> None:
     """Each gateway starts afresh, so that memory left over from large requests hides nothing."""
-    row = table("Gateway", "Requests per second", "p99 latency, ms", "KB per held 100 KB request")
+    row = table("Under load", "Gateway", "Requests per second", "p99 latency, ms", "KB per held 100 KB request")
     for start in starters:
         with start(port) as gateway:
-            small = gateway.request(CHAT, workloads.conversation(CHAT, KB))
-            held = gateway.request(CHAT, workloads.conversation(CHAT, 100 * KB, said=Directions(wait=12)))
-            await repeat(gateway, small, 1)
+            small = gateway.request(CHAT, conversation(CHAT, KB))
+            await warm_up(gateway)
             began = time.perf_counter()
-            batches = await asyncio.gather(*(repeat(gateway, small, 5) for _ in range(64)))
+            batches = await asyncio.gather(*(cpu.repeat(gateway, small, 3) for _ in range(64)))
             latencies = [latency for batch in batches for latency in batch]
             rate = len(latencies) / (time.perf_counter() - began)
+            slowest = statistics.quantiles(latencies, n=100)[98]
+            row(gateway.name, f"{rate:,.0f}", f"{slowest * 1000:.1f}", f"{await held_bytes(gateway) / KB:,.0f}")
 
-            before = meter.memory_bytes(gateway.pid)
-            holding = asyncio.gather(*(repeat(gateway, held, 0) for _ in range(200)))
-            await asyncio.sleep(10)
-            each = (meter.memory_bytes(gateway.pid) - before) / 200 / KB
-            await holding
-            row(
-                gateway.name, f"{rate:,.0f}", f"{statistics.quantiles(latencies, n=100)[98] * 1000:.1f}", f"{each:,.0f}"
-            )
+
+async def held_bytes(gateway: Gateway, count: int = 200) -> float:
+    """The memory that each request takes while it waits for the upstream."""
+    seconds_to_arrive = 10 if gateway.is_peer else 1.5
+    held = gateway.request(CHAT, conversation(CHAT, 100 * KB, said=Directions(wait=seconds_to_arrive + 0.5)))
+    before = meter.memory_bytes(gateway.pid)
+    holding = asyncio.gather(*(cpu.repeat(gateway, held, 0) for _ in range(count)))
+    await asyncio.sleep(seconds_to_arrive)
+    grown = meter.memory_bytes(gateway.pid) - before
+    await holding
+    return grown / count
 
 
 async def growth_table(port: int) -> None:
-    row = table("Chat request", "CPU, ms", "Peak memory added, MB")
+    row = table("Large requests", "Chat request", "CPU, ms", "Peak memory added, MB")
     for size in (MB, 10 * MB, 100 * MB):
         with gateways.toolgate(port) as gateway:
-            await repeat(gateway, http1.post(CHAT, workloads.conversation(CHAT, KB)), 0.1)
-            request, before = http1.post(CHAT, workloads.conversation(CHAT, size)), meter.memory_bytes(gateway.pid)
+            await warm_up(gateway)
+            request, before = http1.post(CHAT, conversation(CHAT, size)), meter.memory_bytes(gateway.pid)
             # Resets the peak, which so far is that of compiling the filter.
             Path(f"/proc/{gateway.pid}/clear_refs").write_text("5")
-            costs = [await cpu_per_request(gateway, request, 0) for _ in range(ROUNDS)]
+            costs = [await cpu.per_request(gateway, request, 0) for _ in range(cpu.ROUNDS)]
             peak = meter.memory_bytes(gateway.pid, "VmHWM") - before
             row(f"{size // MB} MB", f"{statistics.median(costs) / 1000:.1f}", f"{peak / MB:.0f}")
+
+
+def draw_chart(results: list[Result], file: Path) -> None:
+    charted = [result for result in results if result.workload in ("Chat", "Stream, Chat")]
+    file.write_text(chart.svg({f"{it.workload}, {it.size / KB:,.0f} KB": it.costs for it in charted}))
 
 
 async def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--no-peers", action="store_true", help="leave out LiteLLM and TensorZero")
-    parser.add_argument("--only", default="", help="measure only the CPU of workloads whose name holds this")
-    parser.add_argument("--chart", type=Path, help="write the chart to this SVG file")
+    parser.add_argument("--only", nargs="+", metavar="TEXT", help="measure only the CPU of workloads named with these")
+    parser.add_argument("--chart", type=Path, help="write a chart of the Chat rows to this SVG file")
     options = parser.parse_args()
-    starters = [gateways.bare, gateways.toolgate, *([] if options.no_peers else gateways.PEERS)]
+    wanted = [text.lower() for text in options.only or [""]]
+    chosen = [it for it in workloads.all_workloads() if any(text in it.name.lower() for text in wanted)]
+    if not chosen:
+        parser.error(f"the workloads are: {'; '.join(dict.fromkeys(it.name for it in workloads.all_workloads()))}")
+    starters = [gateways.bare, gateways.toolgate, gateways.shipped, *([] if options.no_peers else gateways.PEERS)]
     with upstream.running() as port:
         with contextlib.ExitStack() as stack:
-            results = await cpu_table([stack.enter_context(start(port)) for start in starters], options.only)
+            contenders = [stack.enter_context(start(port)) for start in starters]
+            for gateway in contenders:
+                await warm_up(gateway)
+            results = await cpu_table(chosen, {gateway.name: gateway for gateway in contenders}, port)
         if options.chart:
-            options.chart.write_text(chart.svg({name: results[name] for name in CHARTED if name in results}))
+            draw_chart(results, options.chart)
         if not options.only:
             await load_table(starters, port)
             await growth_table(port)

@@ -13,19 +13,22 @@ PROSE = "No call this time."
 class Directions:
     # Comes back in the arguments, so that a reply can be told from another client's.
     tag: str = "tag"
-    # `call`, `json`, `prose`, `invalid` (a call that breaks its schema) or `quoted` (a call with numbers as strings).
+    # `call`, `json`, `prose`, `invalid` (a call that breaks its schema), `quoted` (a call with numbers as strings) or
+    # `search` (a web search, and then the JSON with a citation).
     answer: str = "call"
-    # The answer to the first attempt, if it differs. Then only the re-asks wait or have the fault.
+    # The answer to the first attempt, if it differs. Then only the later ones wait or have the fault.
     first: str = ""
     # The number of objects in the arguments' `rows`.
     rows: int = 0
+    # The number of pages that a search finds, each of 4 KB.
+    pages: int = 0
     # Lengthens the arguments to about this many deltas, which are written one at a time.
     events: int = 0
     # Lengthens the arguments by this many bytes, all in one delta.
     padding: int = 0
     # Seconds before the reply begins.
     wait: float = 0.0
-    # Seconds for which a stream stays open just before its end.
+    # Seconds for which a stream stays open just before its end, or a whole reply is kept back.
     hold: float = 0.0
     # `error`, `limit`, `garbage`, `reset`, `cut` (the connection dies half way) or `short` (the body ends half way).
     fault: str = ""

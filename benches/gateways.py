@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benches import http1
-from benches.workloads import CHAT, MODEL
+from benches.conversations import CHAT, MODEL
 from tools import rig
 from tools.standin.wire import Json
 
-BARE, TOOLGATE = "Bare Envoy", "toolgate"
+BARE, TOOLGATE, SHIPPED = "Bare Envoy", "toolgate", "envoy.yaml"
 
 # Telemetry is off, and anything but loopback goes to a proxy that is not there.
 PEER_ENVIRONMENT = {
@@ -50,11 +50,11 @@ class Gateway:
 
     @property
     def is_peer(self) -> bool:
-        return self.name not in (BARE, TOOLGATE)
+        return self.name not in (BARE, TOOLGATE, SHIPPED)
 
     @property
     def is_toolgate(self) -> bool:
-        return self.name == TOOLGATE
+        return self.name in (TOOLGATE, SHIPPED)
 
     def request(self, path: str, body: Json) -> bytes:
         """Empty if it has no such endpoint."""
@@ -75,6 +75,13 @@ def bare(upstream_port: int) -> Iterator[Gateway]:
 def toolgate(upstream_port: int, settings: Json | None = None) -> Iterator[Gateway]:
     with rig.run(rig.minimal(upstream_port, settings or {})) as envoy:
         yield Gateway(TOOLGATE, envoy.process.pid, envoy.port)
+
+
+@contextlib.contextmanager
+def shipped(upstream_port: int) -> Iterator[Gateway]:
+    """toolgate with everything else that envoy/envoy.yaml has: the access log, the other filters and retries."""
+    with rig.run(rig.shipped(f"http://127.0.0.1:{upstream_port}")) as envoy:
+        yield Gateway(SHIPPED, envoy.process.pid, envoy.port)
 
 
 @contextlib.contextmanager

@@ -12,14 +12,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from benches import http1, meter, replies, upstream, workloads
+from benches.conversations import CHAT, KB, MB, MESSAGES, RESPONSES, conversation
 from benches.directions import Directions
-from benches.workloads import CHAT, KB, MB, MESSAGES, RESPONSES
 from tools import rig
 
 UPSTREAM_FAULTS = ["reset", "cut", "short", "garbage", "error", "limit"]
 CLIENT_FAULTS = ["malformed", "leave"]
 # A request that has not ended by then has hung.
 PATIENCE_SECONDS = 30
+# One request in this many is heavy. It is prime, so that a tenth of those too have a fault.
+HEAVY_EVERY = 199
+PATHS = [MESSAGES, CHAT, RESPONSES]
 WRONG = "WRONG"
 PLACEHOLDER = "DIRECTIONS"
 
@@ -41,19 +44,53 @@ class Case:
 
 @functools.cache
 def template(path: str, size: int, forced: bool, stream: bool) -> bytes:
-    return http1.encode(workloads.conversation(path, size, forced=forced, said=PLACEHOLDER, stream=stream))
+    return http1.encode(conversation(path, size, forced=forced, said=PLACEHOLDER, stream=stream))
+
+
+@functools.cache
+def strict_template(tools: int, fields: int, stream: bool) -> bytes:
+    return http1.encode(workloads.with_strict_tools(PLACEHOLDER, tools, fields) | {"stream": stream})
 
 
 def draw(number: int) -> Case:
     """The same number always gives the same case."""
     rng = random.Random(number)
-    path, size = rng.choice([MESSAGES, CHAT, RESPONSES]), rng.choices([KB, 20 * KB, 200 * KB], [70, 25, 5])[0]
-    forced, stream = rng.random() < 0.7, rng.random() < 0.5
-    directions = Directions(tag=f"n{number}x", first="prose" if forced and rng.random() < 0.2 else "")
+    kind = draw_heavy if number % HEAVY_EVERY == 0 else draw_strict if rng.random() < 0.1 else draw_ordinary
+    case = kind(rng)
+    case.directions = replace(case.directions, tag=f"n{number}x")
     if number % 10 == 0:
         fault = rng.choice(UPSTREAM_FAULTS + CLIENT_FAULTS)
-        directions = replace(directions, fault=fault, wait=0.2 if fault == "leave" else 0)
-    return Case(path, template(path, size, forced, stream), directions, is_untouched=path == MESSAGES and not forced)
+        case.directions = replace(case.directions, fault=fault, wait=0.2 if fault == "leave" else 0)
+    return case
+
+
+def draw_ordinary(rng: random.Random, size: int | None = None) -> Case:
+    path, forced, stream = rng.choice(PATHS), rng.random() < 0.7, rng.random() < 0.5
+    body = template(path, size or rng.choices([KB, 20 * KB, 200 * KB], [70, 25, 5])[0], forced, stream)
+    directions = Directions(first="prose" if forced and rng.random() < 0.2 else "")
+    return Case(path, body, directions, is_untouched=path == MESSAGES and not forced)
+
+
+def draw_strict(rng: random.Random, tools: int = 1, fields: int = 0) -> Case:
+    """The answer is valid, or can be mended, or is corrected."""
+    directions = Directions(answer=rng.choice(["call", "quoted"]), first=rng.choice(["", "", "invalid"]), rows=3)
+    return Case(CHAT, strict_template(tools, fields, rng.random() < 0.5), directions)
+
+
+def draw_heavy(rng: random.Random) -> Case:
+    """A large event, request or schema. A stream stays open for a while after it, so that several are held at once."""
+    match rng.choice(["event", "request", "schema", "tools"]):
+        case "event":
+            path, forced = rng.choice(PATHS), rng.random() < 0.5
+            body, is_untouched = template(path, KB, forced, True), path == MESSAGES and not forced
+            case = Case(path, body, Directions(padding=5 * MB), is_untouched)
+        case "request":
+            case = draw_ordinary(rng, size=10 * MB)
+        case "schema":
+            case = draw_strict(rng, fields=10_000)
+        case _:
+            case = draw_strict(rng, tools=2000)
+    return replace(case, directions=replace(case.directions, hold=2.0))
 
 
 def verdict(case: Case, reply: http1.Message | None) -> str:

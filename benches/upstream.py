@@ -13,13 +13,14 @@ from dataclasses import replace
 from benches import http1
 from benches.directions import PROSE, Directions
 from tools import rig
-from tools.standin import wire
+from tools.standin import search, wire
 from tools.standin.wire import Json
 
 CHARACTERS_PER_DELTA = 8
 # Long enough for the proxy to read each event on its own, as it does from a real model.
 SECONDS_BETWEEN_EVENTS = 0.0002
 STREAM_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+SIGNS_OF_AN_EARLIER_ANSWER = (PROSE.encode(), b'"is_error":true', b"web_search_tool_result", b"web_search_call")
 LAST_CHUNK = b"0\r\n\r\n"
 
 
@@ -35,6 +36,11 @@ def content(directions: Directions) -> list[Json]:
             return [wire.call("tool_0", {**arguments, "rows": rows})]
         case "invalid":
             return [wire.call("tool_0", {"wrong": True})]
+        case "search":
+            started = search.start("news")
+            found, (_, cited, _) = search.result(started["id"]), search.answer()
+            found["content"] = [{**found["content"][0], "encrypted_content": "Ab3+" * 1000}] * directions.pages
+            return [started, found, {**cited, "text": json.dumps(arguments)}]
         case _:
             return [wire.text(PROSE)]
 
@@ -79,7 +85,7 @@ def spoiled(pieces: list[bytes], fault: str) -> list[bytes]:
 
 async def answer(body: bytes, writer: asyncio.StreamWriter) -> None:
     directions = Directions.within(body)
-    is_first_attempt = PROSE.encode() not in body and b'"is_error":true' not in body
+    is_first_attempt = not any(sign in body for sign in SIGNS_OF_AN_EARLIER_ANSWER)
     if directions.first and is_first_attempt:
         directions = replace(directions, answer=directions.first, fault="", wait=0)
     if directions.wait:

@@ -1,114 +1,67 @@
-"""Requests like an agent's: a system prompt, tools, and a history of calls whose results are source code."""
+"""The benchmark's rows. Most come in two sizes, the second ten times the first."""
 
 import base64
 import json
 import random
-import sysconfig
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
+from benches.conversations import CHAT, KB, MB, MESSAGES, MODEL, PLAIN, RESPONSES, conversation
 from benches.directions import Directions
 from tools.standin.wire import Json
 
-MESSAGES, CHAT, RESPONSES = "/v1/messages", "/v1/chat/completions", "/v1/responses"
-MODEL = "claude-sonnet-4-6"
-KB, MB = 1000, 1_000_000
-PLAIN = Directions()
-
-CODE = "".join(path.read_text() for path in sorted(Path(sysconfig.get_path("stdlib"), "email").glob("*.py")))
 NON_ASCII = "Größe und Gewicht. Погода на завтра. 明日の天気は晴れです。🌦 " * 2000
 ESCAPED = json.dumps([{"path": f"C:\\src\\{number}.rs", "lines": ["a", "\tb"]} for number in range(3000)], indent=1)
 
+VERTEX: Json = {"upstream": {"vertex": {"project": "bench", "location": "global"}}}
+PUBLISHING: Json = {"filter_state": ["model", "outcome", "promise", "input", "output", "total", "first_token_ms"]}
+BOTH_SIZES = (100 * KB, MB)
+
 
 @dataclass
-class Step:
-    said: str
-    arguments: Json
-    result: str
+class Workload:
+    name: str
+    path: str
+    body: Json
+    # toolgate's settings, if the defaults do not take this path.
+    settings: Json = field(default_factory=dict)
+    # Whether the turn after `body` is measured, which sends the reply to it back.
+    is_replayed: bool = False
 
 
-def conversation(
-    path: str,
-    size: int,
-    *,
-    text: str = CODE,
-    tools: int = 20,
-    forced: bool = True,
-    said: Directions | str = PLAIN,
-    **more: Any,
-) -> Json:
-    """About `size` bytes. Under 5 KB it is one question and one tool."""
-    rng = random.Random(size)
+def all_workloads() -> Iterator[Workload]:
+    """Each forces a tool, unless it is unforced, a JSON answer or a search."""
+    for name, path in [("Chat", CHAT), ("Responses", RESPONSES), ("Messages", MESSAGES)]:
+        for size in (KB, *BOTH_SIZES, *([10 * MB] if path == CHAT else [])):
+            yield Workload(name, path, conversation(path, size))
+    for size in (KB, *BOTH_SIZES):
+        yield Workload("Messages, unforced", MESSAGES, conversation(MESSAGES, size, forced=False))
 
-    def cut(length: int) -> str:
-        start = rng.randrange(len(text) - length)
-        return text[start : start + length]
+    yield Workload("Chat, an image", CHAT, with_image(1500 * KB))
+    yield Workload("Chat, non-ASCII", CHAT, conversation(CHAT, MB, text=NON_ASCII))
+    yield Workload("Chat, many escapes", CHAT, conversation(CHAT, MB, text=ESCAPED))
+    yield Workload("Chat, 200 tools", CHAT, conversation(CHAT, 100 * KB, tools=200))
+    yield Workload("Chat, 5,000 short messages", CHAT, with_short_messages(5000))
 
-    def schema() -> Json:
-        keys = ["path", "old", "new"][: 3 if size > 5 * KB else 1]
-        properties = {key: {"type": "string", "description": cut(50)} for key in keys}
-        return {"type": "object", "properties": properties, "required": ["path"]}
+    yield from (Workload("Checking, many tools", CHAT, with_strict_tools(tools=n)) for n in (200, 2000))
+    yield from (Workload("Checking, a large schema", CHAT, with_strict_tools(fields=n)) for n in (1000, 10_000))
+    for name, answer in [("Checking, a large answer", "call"), ("Mending a large answer", "quoted")]:
+        for rows in (2000, 20_000):
+            yield Workload(name, CHAT, with_strict_tools(Directions(answer=answer, rows=rows)))
+    yield from (Workload("Checking a JSON answer", CHAT, with_json_schema(rows)) for rows in (2000, 20_000))
+    for name, first in [("A re-ask after prose", "prose"), ("A re-ask after invalid arguments", "invalid")]:
+        yield from (Workload(name, CHAT, conversation(CHAT, size, said=Directions(first=first))) for size in BOTH_SIZES)
 
-    is_small = size <= 5 * KB
-    system = cut(size // 2 if is_small else 3000)
-    declared = [
-        (f"tool_{number}", cut(100 if is_small else 300), schema()) for number in range(1 if is_small else tools)
-    ]
-    steps: list[Step] = []
-    used = len(json.dumps([system, declared], ensure_ascii=False).encode())
-    while not is_small and used < size:
-        steps.append(
-            Step(cut(120), {"path": "src/a.py", "new": cut(rng.randrange(40, 600))}, cut(rng.randrange(200, 5000)))
-        )
-        used += len(json.dumps(vars(steps[-1]), ensure_ascii=False).encode()) + 170
-    request = {MESSAGES: as_messages, CHAT: as_chat, RESPONSES: as_responses}[path](system, declared, str(said), steps)
-    choice = {"tool_choice": {"type": "any"} if path == MESSAGES else "required"} if forced else {}
-    return {"model": MODEL, **request, **choice, **more}
+    for name, is_replayed in [("Search", False), ("Search, replayed", True)]:
+        yield from (Workload(name, RESPONSES, with_search(pages), is_replayed=is_replayed) for pages in (25, 250))
+    for name, settings in [("Vertex", VERTEX), ("Published fields", PUBLISHING)]:
+        yield from (Workload(name, CHAT, conversation(CHAT, size), settings) for size in (KB, *BOTH_SIZES))
 
-
-Tools = list[tuple[str, str, Json]]
-
-
-def as_messages(system: str, tools: Tools, said: str, steps: list[Step]) -> Json:
-    turns: list[Json] = [{"role": "user", "content": said}]
-    for number, step in enumerate(steps):
-        call = {"type": "tool_use", "id": f"call_{number}", "name": "tool_0", "input": step.arguments}
-        result = {"type": "tool_result", "tool_use_id": call["id"], "content": step.result}
-        turns += [{"role": "assistant", "content": [{"type": "text", "text": step.said}, call]}]
-        turns += [{"role": "user", "content": [result]}]
-    declared = [{"name": name, "description": about, "input_schema": schema} for name, about, schema in tools]
-    return {"max_tokens": 1024, "system": system, "tools": declared, "messages": turns}
-
-
-def functions(tools: Tools) -> list[Json]:
-    return [{"name": name, "description": about, "parameters": schema} for name, about, schema in tools]
-
-
-def as_chat(system: str, tools: Tools, said: str, steps: list[Step]) -> Json:
-    turns: list[Json] = [{"role": "system", "content": system}, {"role": "user", "content": said}]
-    for number, step in enumerate(steps):
-        function = {"name": "tool_0", "arguments": json.dumps(step.arguments, ensure_ascii=False)}
-        call = {"id": f"call_{number}", "type": "function", "function": function}
-        turns += [{"role": "assistant", "content": step.said, "tool_calls": [call]}]
-        turns += [{"role": "tool", "tool_call_id": call["id"], "content": step.result}]
-    return {
-        "max_tokens": 1024,
-        "tools": [{"type": "function", "function": it} for it in functions(tools)],
-        "messages": turns,
-    }
-
-
-def as_responses(system: str, tools: Tools, said: str, steps: list[Step]) -> Json:
-    items: list[Json] = [{"role": "user", "content": said}]
-    for number, step in enumerate(steps):
-        arguments = json.dumps(step.arguments, ensure_ascii=False)
-        items += [
-            {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step.said}]},
-            {"type": "function_call", "call_id": f"call_{number}", "name": "tool_0", "arguments": arguments},
-            {"type": "function_call_output", "call_id": f"call_{number}", "output": step.result},
-        ]
-    return {"instructions": system, "tools": [{"type": "function", **it} for it in functions(tools)], "input": items}
+    yield from (Workload("Stream, Chat", CHAT, stream(CHAT, events)) for events in (100, 1000))
+    for events in (100, 1000):
+        yield Workload("Stream, Chat, held", CHAT, with_strict_tools(Directions(events=events)) | {"stream": True})
+    yield Workload("Stream, Responses", RESPONSES, stream(RESPONSES, 1000))
+    yield Workload("Stream, Messages, unforced", MESSAGES, stream(MESSAGES, 1000, forced=False))
 
 
 def with_image(size: int) -> Json:
@@ -128,41 +81,38 @@ def with_short_messages(count: int) -> Json:
     return request
 
 
-def with_schema(size: int) -> Json:
-    fields = {f"field_{number}": {"type": "integer", "minimum": 0, "description": "A count."} for number in range(20)}
-    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-    output = {"type": "json_schema", "json_schema": {"name": "counts", "strict": True, "schema": schema}}
-    return conversation(CHAT, size, forced=False, said=Directions(answer="json"), response_format=output)
+def bounded_schema(fields: int = 0) -> Json:
+    """What the directions' arguments fit, with more `fields` that they leave out. No upstream enforces its bounds."""
+
+    def closed(required: list[str], **properties: Json) -> Json:
+        return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+    row = closed(
+        ["id", "name", "state"],
+        id={"type": "integer", "minimum": 0},
+        name={"type": "string", "maxLength": 40},
+        state={"type": "string", "enum": ["open", "closed"]},
+    )
+    count = {"type": "integer", "minimum": 0, "description": "How many of these there were in all."}
+    unused = {f"field_{number}": count for number in range(fields)}
+    return closed(["path"], path={"type": "string", "minLength": 1}, rows={"type": "array", "items": row}, **unused)
+
+
+def with_strict_tools(said: Directions | str = PLAIN, tools: int = 1, fields: int = 0) -> Json:
+    function = {"description": "Records rows.", "parameters": bounded_schema(fields), "strict": True}
+    declared = [{"type": "function", "function": {"name": f"tool_{number}", **function}} for number in range(tools)]
+    return conversation(CHAT, KB, said=said) | {"tools": declared}
+
+
+def with_json_schema(rows: int) -> Json:
+    output = {"type": "json_schema", "json_schema": {"name": "rows", "strict": True, "schema": bounded_schema()}}
+    return conversation(CHAT, KB, forced=False, said=Directions(answer="json", rows=rows), response_format=output)
+
+
+def with_search(pages: int) -> Json:
+    question = {"role": "user", "content": str(Directions(first="search", answer="json", pages=pages))}
+    return {"model": MODEL, "input": [question], "tools": [{"type": "web_search"}]}
 
 
 def stream(path: str, events: int, forced: bool = True) -> Json:
     return conversation(path, KB, forced=forced, said=Directions(events=events), stream=True)
-
-
-def all_workloads() -> dict[str, tuple[str, Json]]:
-    """Each forces a tool unless its name says otherwise."""
-    return {
-        "Chat, 1 KB": (CHAT, conversation(CHAT, KB)),
-        "Chat, 100 KB": (CHAT, conversation(CHAT, 100 * KB)),
-        "Chat, 1 MB": (CHAT, conversation(CHAT, MB)),
-        "Chat, 10 MB": (CHAT, conversation(CHAT, 10 * MB)),
-        "Chat, 1.5 MB image": (CHAT, with_image(1500 * KB)),
-        "Chat, non-ASCII, 1 MB": (CHAT, conversation(CHAT, MB, text=NON_ASCII)),
-        "Chat, escape-heavy, 1 MB": (CHAT, conversation(CHAT, MB, text=ESCAPED)),
-        "Chat, 200 tools": (CHAT, conversation(CHAT, 100 * KB, tools=200)),
-        "Chat, 5,000 short messages": (CHAT, with_short_messages(5000)),
-        "Chat, json_schema, 100 KB": (CHAT, with_schema(100 * KB)),
-        "Chat, a re-ask, 100 KB": (CHAT, conversation(CHAT, 100 * KB, said=Directions(first="prose"))),
-        "Responses, 1 KB": (RESPONSES, conversation(RESPONSES, KB)),
-        "Responses, 100 KB": (RESPONSES, conversation(RESPONSES, 100 * KB)),
-        "Responses, 1 MB": (RESPONSES, conversation(RESPONSES, MB)),
-        "Messages, 1 KB": (MESSAGES, conversation(MESSAGES, KB)),
-        "Messages, 100 KB": (MESSAGES, conversation(MESSAGES, 100 * KB)),
-        "Messages, 1 MB": (MESSAGES, conversation(MESSAGES, MB)),
-        "Messages, unforced, 1 KB": (MESSAGES, conversation(MESSAGES, KB, forced=False)),
-        "Messages, unforced, 1 MB": (MESSAGES, conversation(MESSAGES, MB, forced=False)),
-        "Chat, 1,000 events": (CHAT, stream(CHAT, 1000)),
-        "Chat, 10,000 events": (CHAT, stream(CHAT, 10_000)),
-        "Responses, 1,000 events": (RESPONSES, stream(RESPONSES, 1000)),
-        "Messages, unforced, 1,000 events": (MESSAGES, stream(MESSAGES, 1000, forced=False)),
-    }

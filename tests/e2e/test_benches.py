@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 from support import CHAT, PATHS
 
-from benches import compare, gateways, http1, soak, upstream, workloads
+from benches import cpu, gateways, http1, soak, upstream
+from benches.conversations import conversation
 from benches.directions import Directions
 from tools import rig
 
@@ -65,11 +66,11 @@ def test_the_soak_fails_on_a_stream_that_just_stops(envoy):
 
 
 def test_the_benchmarks_reask_row_fails_without_reasks(upstream_port):
-    request = http1.post(CHAT, workloads.conversation(CHAT, 1000, said=Directions(first="prose")))
+    request = http1.post(CHAT, conversation(CHAT, 1000, said=Directions(first="prose")))
     with gateways.toolgate(upstream_port) as gateway:
-        assert asyncio.run(compare.cpu_per_request(gateway, request, seconds=0)) > 0
+        assert asyncio.run(cpu.per_request(gateway, request, seconds=0)) > 0
     with (
         gateways.toolgate(upstream_port, {"forcing": {"attempts": 1}}) as gateway,
-        pytest.raises(compare.UnservedError),
+        pytest.raises(cpu.UnservedError),
     ):
-        asyncio.run(compare.cpu_per_request(gateway, request, seconds=0))
+        asyncio.run(cpu.per_request(gateway, request, seconds=0))
