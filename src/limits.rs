@@ -34,10 +34,10 @@ pub const SCHEMA_BYTES: usize = 2 << 20;
 pub const SCHEMA_STEPS_FLOOR: usize = 5_000_000;
 
 /// The further steps that each byte of schemas and answers earns.
-pub const SCHEMA_STEPS_PER_BYTE: usize = 32;
+pub const SCHEMA_STEPS_PER_BYTE: usize = 16;
 
 /// The steps that they may take however large they are.
-pub const SCHEMA_STEPS_CEILING: usize = 50_000_000;
+pub const SCHEMA_STEPS_CEILING: usize = 30_000_000;
 
 /// Schemas that a check applies inside one another, through references too. It keeps the VM's stack from overflowing.
 pub const CHECK_DEPTH: usize = 400;
@@ -52,7 +52,7 @@ pub const FAULTS: usize = 5;
 pub const MENDING_ROUNDS: usize = 4;
 
 /// The text of a pattern that is checked.
-pub const PATTERN_BYTES: usize = 4096;
+pub const PATTERN_BYTES: usize = 8192;
 
 /// Groups, repeats and classes inside one another in such a pattern.
 pub const PATTERN_DEPTH: u32 = 50;

@@ -56,3 +56,17 @@ impl Type {
         }
     }
 }
+
+/// A set of types.
+#[derive(Clone, Copy, Default)]
+pub struct Types(u8);
+
+impl Types {
+    pub fn with(self, one: Type) -> Self {
+        Self(self.0 | 1 << one as u8)
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Type> {
+        Type::ALL.into_iter().filter(move |each| self.with(*each).0 == self.0)
+    }
+}

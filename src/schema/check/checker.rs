@@ -5,6 +5,7 @@ use super::{
     fault::Problem,
     findings::Findings,
     pattern::Patterns,
+    tags::Tags,
     verdict::{Evaluated, Verdict, give_up},
 };
 use crate::{
@@ -27,8 +28,10 @@ pub struct Schema<'s> {
     pub listings: Listings<'s>,
     /// Whether some property may say `"required": true`, as in draft 3. If none does, absent ones need no look.
     pub has_required_flags: bool,
+    /// By the address of the union.
+    pub tags: BTreeMap<usize, Tags<'s>>,
     members: Members<'s>,
-    references: References<'s>,
+    pub references: References<'s>,
 }
 
 impl<'s> Schema<'s> {
@@ -45,6 +48,7 @@ impl<'s> Schema<'s> {
             patterns: Patterns::default(),
             listings: Listings::default(),
             has_required_flags: memchr::memmem::find_iter(text, KEY).any(is_flag),
+            tags: BTreeMap::new(),
             members: Members::default(),
             references: References::new(root),
         }
@@ -301,8 +305,8 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         verdict
     }
 
-    /// Whether an object in the value has a member under this key.
-    pub fn has(&mut self, object: Node<'v>, key: &str) -> bool {
-        self.members.find(object, key, self.schema.allowance).is_some()
+    /// A member of an object in the value.
+    pub fn member(&mut self, object: Node<'v>, key: &str) -> Option<Node<'v>> {
+        self.members.find(object, key, self.schema.allowance)
     }
 }

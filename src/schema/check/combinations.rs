@@ -61,7 +61,8 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
             return None;
         }
         let mut passed = Tally::default();
-        for branch in branches.children() {
+        let tags = self.match_tags(branches, value);
+        for branch in not_ruled_out(branches, &tags) {
             if self.schema.allowance.is_spent() {
                 return None;
             }
@@ -79,17 +80,26 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         if verdict != Verdict::Fail || self.findings.is_none() {
             return verdict;
         }
+        // If no tag matches, the tag itself is what is wrong, and every branch may have been meant.
+        let mut tags = self.match_tags(branches, value);
+        if !tags.contains(&Verdict::Pass) {
+            tags.clear();
+        }
         let mut closest = Closest::new(value);
-        for branch in branches.children() {
+        for branch in not_ruled_out(branches, &tags) {
             if self.schema.allowance.is_spent() {
                 break;
             }
             closest.consider(self.explain(|checker| checker.apply(branch, value, &mut [])).1);
         }
-        let found = closest.into_findings(branches, self.schema.allowance);
-        self.adopt(&found);
+        self.adopt(&closest.into_findings(branches));
         Verdict::Fail
     }
+}
+
+fn not_ruled_out<'s>(branches: Node<'s>, tags: &[Verdict]) -> impl Iterator<Item = Node<'s>> {
+    let numbered = branches.children().enumerate();
+    numbered.filter(|(position, _)| tags.get(*position) != Some(&Verdict::Fail)).map(|(_, branch)| branch)
 }
 
 fn is_schema(node: Node) -> bool {

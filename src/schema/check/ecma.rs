@@ -21,6 +21,52 @@ pub fn translate(pattern: &str, alphabet: Alphabet) -> Option<String> {
     Some(translator.out)
 }
 
+/// A lookahead at the very start of a pattern, as in `^(?!admin)\w+$`. That is where schemas have nearly all of theirs,
+/// and there it is only a second pattern for the same text.
+pub struct Lookahead {
+    pub condition: String,
+    /// False for `(?!`.
+    pub must_match: bool,
+    /// The pattern without the lookahead.
+    pub rest: String,
+}
+
+impl Lookahead {
+    pub fn leading(pattern: &str) -> Option<Self> {
+        let (sign, after) = pattern.strip_prefix("^(?")?.split_at_checked(1)?;
+        let must_match = match sign {
+            "=" => true,
+            "!" => false,
+            _ => return None,
+        };
+        let (condition, rest) = after.split_at_checked(position_outside_groups(after, b')')?)?;
+        let rest = rest.strip_prefix(')')?;
+        // The lookahead must hold for the whole of the rest, and not be optional.
+        if position_outside_groups(rest, b'|').is_some() || rest.starts_with(['?', '*', '+', '{']) {
+            return None;
+        }
+        Some(Self { condition: format!("^(?:{condition})"), must_match, rest: format!("^{rest}") })
+    }
+}
+
+/// Where `wanted` first stands unescaped, outside all classes and groups.
+fn position_outside_groups(pattern: &str, wanted: u8) -> Option<usize> {
+    let mut bytes = pattern.bytes().enumerate();
+    let (mut depth, mut is_in_class) = (0, false);
+    while let Some((position, byte)) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'[' | b']' => is_in_class = byte == b'[',
+            _ if is_in_class => {}
+            _ if byte == wanted && depth == 0 => return Some(position),
+            b'(' => depth += 1,
+            b')' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
 struct Translator<'a> {
     rest: Chars<'a>,
     alphabet: Alphabet,

@@ -4,7 +4,7 @@ use crate::{
     json::Node,
     schema::{
         members::{address, encloses},
-        types::Type,
+        types::{Type, Types},
     },
 };
 use std::fmt::{self, Display, Formatter};
@@ -20,8 +20,8 @@ pub struct Fault {
 /// A broken rule. Most are never reported, so the words come later.
 #[derive(Clone, Copy)]
 pub enum Problem<'a> {
-    /// With the value of `type`.
-    WrongType(Node<'a>),
+    /// With the types that would do.
+    WrongType(Types),
     /// With the value of `const`.
     NotTheConstant(Node<'a>),
     /// With the value of `enum`.
@@ -47,9 +47,8 @@ impl Fault {
     pub(super) fn new(root: Node, value: Node, problem: Problem) -> Self {
         let mut path = path(root, value);
         let words = match problem {
-            Problem::WrongType(names) => {
-                let names = names.one_or_many().filter_map(Type::named).take(Type::ALL.len());
-                let names: Vec<_> = names.map(Type::name).collect();
+            Problem::WrongType(wanted) => {
+                let names: Vec<_> = wanted.iter().map(Type::name).collect();
                 format!("must be of type {}, not {}", names.join(" or "), Type::of(value).name())
             }
             Problem::NotTheConstant(constant) => format!("must be {}", quoted(constant)),

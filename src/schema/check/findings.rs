@@ -7,7 +7,7 @@ use super::{
 use crate::{
     json::Node,
     limits,
-    schema::{Allowance, members::address},
+    schema::{Allowance, members::address, types::Types},
 };
 
 /// The problems of one value under one schema.
@@ -119,16 +119,19 @@ pub struct Closest<'a> {
     best: Option<(Distance, Findings<'a>)>,
     /// Whether another branch is as close and leads to something else.
     has_rival: bool,
+    /// What the branches want, for when the value is of the wrong type for all.
+    other_types: Types,
 }
 
 impl<'a> Closest<'a> {
     pub fn new(value: Node<'a>) -> Self {
-        Self { value, best: None, has_rival: false }
+        Self { value, best: None, has_rival: false, other_types: Types::default() }
     }
 
     pub fn consider(&mut self, findings: Findings<'a>) {
-        if findings.iter().next().is_none() {
-            return;
+        let Some(first) = findings.iter().next() else { return };
+        if let Problem::WrongType(wanted) = first.problem {
+            self.other_types = wanted.iter().fold(self.other_types, Types::with);
         }
         let distance = findings.distance_from(self.value);
         match &self.best {
@@ -143,21 +146,22 @@ impl<'a> Closest<'a> {
         }
     }
 
-    pub fn into_findings(self, branches: Node<'a>, allowance: &mut Allowance) -> Findings<'a> {
-        match self.best {
-            Some((_, best)) if !self.has_rival => best,
+    pub fn into_findings(self, branches: Node<'a>) -> Findings<'a> {
+        let mut findings = Findings::default();
+        let problem = match self.best {
+            Some((_, best)) if !self.has_rival => return best,
             // With two readings, nothing may be mended.
             Some((distance, best)) if distance.mismatch <= Mismatch::Tag => {
-                let mut findings = Findings::default();
                 keep(&mut findings.lasting, &best.lasting);
                 keep(&mut findings.lasting, &best.mendable);
-                findings
+                return findings;
             }
-            _ => {
-                let mut findings = Findings::default();
-                findings.note(self.value, Problem::Rule("must match one of", branches, ""), allowance);
-                findings
+            Some((Distance { mismatch: Mismatch::Type, .. }, _)) if self.other_types.iter().next().is_some() => {
+                Problem::WrongType(self.other_types)
             }
-        }
+            _ => Problem::Rule("must match one of", branches, ""),
+        };
+        findings.lasting.push(Finding { value: self.value, problem });
+        findings
     }
 }

@@ -4,7 +4,7 @@
 use super::{equality::equal, fault::Problem, scalars::paid_text};
 use crate::{
     json::{Document, Node},
-    schema::{Allowance, members::address, types::Type},
+    schema::{Allowance, members::address, types::Types},
 };
 use std::{collections::BTreeMap, rc::Rc};
 
@@ -33,7 +33,7 @@ impl<'a> Edits<'a> {
                 return true;
             }
             _ if !value.is_string() => None,
-            Problem::WrongType(names) => unquoted(value, names, allowance),
+            Problem::WrongType(wanted) => unquoted(value, wanted, allowance),
             Problem::NotTheConstant(constant) => meant(value, std::iter::once(constant), allowance),
             Problem::NotListed(list) => meant(value, list.children(), allowance),
             _ => None,
@@ -95,13 +95,12 @@ fn remove_member(out: &mut String, member: Node, rest: &str) -> Option<usize> {
     Some(0)
 }
 
-/// The JSON that a string holds, if it is of one of the named types.
-fn unquoted(string: Node, names: Node, allowance: &mut Allowance) -> Option<Rc<str>> {
-    allowance.spend(32 + string.raw().len() + names.raw().len());
+/// The JSON that a string holds, if it is of one of the wanted types.
+fn unquoted(string: Node, wanted: Types, allowance: &mut Allowance) -> Option<Rc<str>> {
+    allowance.spend(32 + string.raw().len());
     let text = paid_text(string, allowance);
     let held = Document::parse(&text).ok()?;
-    let is_named = |wanted: &Type| names.one_or_many().any(|name| Type::named(name) == Some(*wanted));
-    Type::ALL.iter().any(|wanted| is_named(wanted) && wanted.includes(held.root())).then(|| held.root().raw().into())
+    wanted.iter().any(|kind| kind.includes(held.root())).then(|| held.root().raw().into())
 }
 
 /// The only one of the allowed values that a string spells in another letter case, or holds as JSON.

@@ -16,6 +16,7 @@ mod mend;
 mod objects;
 mod pattern;
 mod scalars;
+mod tags;
 mod verdict;
 
 pub use fault::Fault;
@@ -40,7 +41,7 @@ pub enum Checked {
 
 /// Checks the JSON text `value` against the JSON text `schema`.
 ///
-/// A rule that cannot be checked fails no value: a remote reference, a pattern with lookaround, an unknown format, or
+/// A rule that cannot be checked fails no value: a remote reference, a pattern with a backreference, an unknown format, or
 /// whatever is left when `allowance` runs out.
 pub fn check(value: &str, schema: &str, allowance: &mut Allowance) -> Checked {
     allowance.spend_on_text(value.len());

@@ -75,7 +75,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     fn required(&mut self, names: Node<'s>, object: Node<'v>) -> Verdict {
         self.all(names.one_or_many(), |checker, name| {
             checker.schema.allowance.spend_on_text(name.raw().len());
-            let is_present = name.as_text().map(|key| checker.has(object, &key.decode()));
+            let is_present = name.as_text().map(|key| checker.member(object, &key.decode()).is_some());
             checker.require(is_present, object, Problem::Missing(name))
         })
     }
@@ -88,7 +88,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         self.all(properties.children(), |checker, property| {
             let is_required = checker.schema.get(property, "required").is_some_and(|flag| flag.raw() == "true");
             let key = paid_key(property, checker.schema.allowance);
-            let holds = !is_required || checker.has(object, &key);
+            let holds = !is_required || checker.member(object, &key).is_some();
             checker.require(holds, object, Problem::Missing(property))
         })
     }
@@ -153,7 +153,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         }
         self.all(rules.children(), |checker, rule| {
             let key = paid_key(rule, checker.schema.allowance);
-            if !checker.has(object, &key) {
+            if checker.member(object, &key).is_none() {
                 Verdict::Pass
             } else if rule.is_array() || rule.is_string() {
                 checker.required(rule, object)

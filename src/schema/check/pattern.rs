@@ -3,13 +3,13 @@
 //! `regex-automata` compiles each pattern to an automaton. That is run here, since the crate's own engines cannot be
 //! stopped part way, and paying for their worst case in advance would leave ordinary patterns unchecked.
 
-use super::ecma::{self, Alphabet};
+use super::ecma::{self, Alphabet, Lookahead};
 use crate::{limits, schema::Allowance};
 use regex_automata::{
     nfa::thompson::{self, NFA, State, WhichCaptures},
     util::primitives::StateID,
 };
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 /// The patterns that one check has compiled.
 #[derive(Default)]
@@ -22,6 +22,18 @@ pub struct Patterns {
 impl Patterns {
     /// Whether the pattern matches anywhere in the text. `None` if that cannot be told.
     pub fn is_match(&mut self, pattern: &str, text: &str, allowance: &mut Allowance) -> Option<bool> {
+        let mut rest = Cow::Borrowed(pattern);
+        while let Some(lookahead) = Lookahead::leading(&rest) {
+            allowance.spend(32 + rest.len());
+            if self.search(&lookahead.condition, text, allowance)? != lookahead.must_match {
+                return Some(false);
+            }
+            rest = lookahead.rest.into();
+        }
+        self.search(&rest, text, allowance)
+    }
+
+    fn search(&mut self, pattern: &str, text: &str, allowance: &mut Allowance) -> Option<bool> {
         allowance.spend_on_text(32 + pattern.len() + text.len());
         if pattern.len() > limits::PATTERN_BYTES || allowance.is_spent() {
             return None;
@@ -57,7 +69,7 @@ impl Automaton {
     fn compile(pattern: &str, alphabet: Alphabet, allowance: &mut Allowance) -> Option<Self> {
         // Building a class takes time with the square of its ranges, and one Unicode property has hundreds.
         let ranges = pattern.len() + 1000 * (pattern.matches(r"\p").count() + pattern.matches(r"\P").count()).min(4);
-        allowance.spend(500 + pattern.len() * (32 + ranges / 8));
+        allowance.spend(500 + pattern.len() * (32 + ranges / 24));
         let syntax = regex_syntax::ParserBuilder::new()
             .unicode(alphabet == Alphabet::Unicode)
             .utf8(false)

@@ -3,22 +3,29 @@
 use super::{checker::Checker, decimal::Decimal, equality::equal, fault::Problem, formats, verdict::Verdict};
 use crate::{
     json::Node,
-    schema::{Allowance, draft::Draft, types::Type},
+    schema::{
+        Allowance,
+        draft::Draft,
+        types::{Type, Types},
+    },
 };
 use std::{borrow::Cow, cmp::Ordering};
 
 impl<'s: 'v, 'v> Checker<'s, 'v> {
     pub fn types(&mut self, names: Node<'s>, value: Node<'v>) -> Verdict {
-        let mut verdict = None;
+        let mut wanted = Types::default();
         for name in names.one_or_many() {
             self.schema.allowance.spend(2);
-            let matches = Verdict::from(Type::named(name).map(|wanted| self.has_type(value, wanted)));
-            verdict = verdict.max(Some(matches));
-            if matches == Verdict::Pass || self.schema.allowance.is_spent() {
-                return matches.or(Verdict::Unknown);
+            let Some(named) = Type::named(name).filter(|_| !self.schema.allowance.is_spent()) else {
+                return Verdict::Unknown;
+            };
+            if self.has_type(value, named) {
+                return Verdict::Pass;
             }
+            wanted = wanted.with(named);
         }
-        self.require(verdict.unwrap_or(Verdict::Unknown), value, Problem::WrongType(names))
+        // An empty list of types is no rule.
+        self.require(wanted.iter().next().map(|_| false), value, Problem::WrongType(wanted))
     }
 
     fn has_type(&mut self, value: Node, wanted: Type) -> bool {
@@ -95,10 +102,11 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     }
 }
 
-/// The value of a keyword such as `minItems`, which may be written `2.0`. `None` if it is no count.
+/// The value of a keyword such as `minItems`, which may be written `2.0`, or `"2"` as Gemini does. `None` if it is no count.
 pub fn count(rule: Node, allowance: &mut Allowance) -> Option<usize> {
     allowance.spend_on_text(rule.raw().len());
-    rule.as_number().filter(|count| *count >= 0.0).map(|count| count as usize)
+    let quoted = || rule.raw().trim_matches('"').parse().ok();
+    rule.as_number().filter(|count| *count >= 0.0).map(|count| count as usize).or_else(quoted)
 }
 
 /// What a string says. It is empty for any other value.
