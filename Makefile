@@ -20,6 +20,7 @@ lint:
 	$(CARGO) clippy --locked --all-targets -- -D warnings
 	$(CARGO) clippy --locked $(TARGET) -- -D warnings
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --no-default-features --target-dir target -- -D warnings
+	scripts/cargo-deny check licenses bans sources
 	$(PYTHON_ENV) && ruff check && ruff format --check && mypy
 
 test-core:

@@ -12,7 +12,8 @@ jobs:
       GH_TOKEN: ${{ github.token }}
     steps:
       - uses: actions/checkout@v4
-      - run: make test dist
+      - run: .ci/run
+      - run: make dist
       - name: Push the image
         # The file's name holds Cargo.toml's version, so a tag that differs fails here.
         run: |
