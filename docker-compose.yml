@@ -2,9 +2,18 @@ services:
   envoy:
     build: {context: ., target: envoy}
     environment:
-      UPSTREAM: ${UPSTREAM:-}
+      STAND_IN: http://stand-in:10001
+      # These come from your shell or from .env, if they are set. See docs/envoy.md.
+      UPSTREAM:
+      SETTINGS:
+      OVERLAYS:
+      CLIENT_KEYS:
+      ANTHROPIC_API_KEY:
+    # 9901 has /stats/prometheus and /ready.
     ports: ["127.0.0.1:10000:10000", "127.0.0.1:9901:9901"]
     depends_on: [stand-in]
+    # How long running streams have to finish.
+    stop_grace_period: 10m
 
   # Unused if UPSTREAM is set.
   stand-in:

@@ -3,7 +3,9 @@
 #   envoy -c envoy.yaml
 #
 # For another upstream, change each api.anthropic.com, and prefix_rewrite if its API lies under a path.
+# Or let scripts/configure do that, and merge in the files of overlays/: see docs/envoy.md.
 
+# Keep this on loopback: whoever reaches it can read clients' keys and stop Envoy.
 admin:
   address:
     socket_address: {address: 127.0.0.1, port_value: 9901}
@@ -13,6 +15,8 @@ static_resources:
     - name: clients
       address:
         socket_address: {address: 127.0.0.1, port_value: 10000}
+      # Lets a shutdown close this listener alone, while re-asks go on.
+      traffic_direction: INBOUND
       # A reply that is not streamed is held whole, up to 32 MiB.
       per_connection_buffer_limit_bytes: 35651584
       filter_chains:
@@ -75,7 +79,7 @@ static_resources:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.Buffer
                       max_request_bytes: 335544320
                   - &router
-                    name: envoy.filters.http.router
+                    name: router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
                       suppress_envoy_headers: true
@@ -85,13 +89,15 @@ static_resources:
                     - name: upstream
                       domains: ["*"]
                       routes:
+                        # One route for every dialect: toolgate rewrites the path, and Envoy then routes again.
                         - name: messages
                           match:
                             prefix: /
                             headers:
                               - name: ":path"
                                 string_match:
-                                  safe_regex: {regex: '.*/v1/(messages|chat/completions|responses).*'}
+                                  safe_regex:
+                                    regex: '[^?]*/(messages(/count_tokens|/batches)?|chat/completions|responses(/input_tokens)?|models(/[^?]+)?)(\?.*)?'
                           request_body_buffer_limit: 335544320
                           typed_per_filter_config:
                             buffer:
@@ -110,8 +116,14 @@ static_resources:
                               retriable_status_codes: [502, 503, 529]
                               num_retries: 3
                               retry_back_off: {base_interval: 0.25s, max_interval: 4s}
+                        # Files and batch results can be of any size, so they are not held.
                         - name: other
                           match: {prefix: /}
+                          request_body_buffer_limit: 1048576
+                          typed_per_filter_config:
+                            hold-json:
+                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+                              disabled: true
                           route: *to_upstream
 
     # Inside Envoy only: it opens no port.
@@ -123,7 +135,17 @@ static_resources:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: reask
-                http_filters: [*router]
+                http_filters:
+                  # Some servers close their connection after a stream, just as the re-ask takes it. A lost re-ask
+                  # would make the client repeat the whole request, so here a retry is the cheaper way.
+                  - name: retry-resets
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                      mutations:
+                        request_mutations:
+                          - append:
+                              header: {key: x-envoy-retry-on, value: reset}
+                  - *router
                 route_config: *routes
 
   clusters:
@@ -181,6 +203,12 @@ stats_config:
     - {tag_name: status, regex: '(status=\.=(.*?);\.;)'}
     - {tag_name: model, regex: '(model=\.=(.*?);\.;)'}
     - {tag_name: kind, regex: '(kind=\.=(.*?);\.;)'}
+
+# The routes' regular expressions are longer than Envoy takes by default.
+layered_runtime:
+  layers:
+    - name: toolgate
+      static_layer: {re2.max_program_size.error_level: 1000}
 
 overload_manager:
   resource_monitors:

@@ -15,6 +15,19 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
+CONFIGURE = ("scripts/configure", "scripts/venv", "tools/configure.py", "tools/requirements.txt")
+SHIPPED = ("CHANGELOG.md", "LICENSE", "SECURITY.md", "docs/*", "envoy/**/*", *CONFIGURE)
+ARCHIVE_README = """\
+# toolgate
+
+An Envoy filter that makes forced tool calls work on Anthropic Messages upstreams, and translates OpenAI clients.
+To serve on 127.0.0.1:10000 in front of api.anthropic.com, run this here:
+
+    envoy -c envoy/envoy.yaml
+
+Then read [Envoy](docs/envoy.md) or [Kubernetes](docs/kubernetes.md). The docs' `make` and `docker` commands need the
+source repository.
+"""
 
 
 def tar(files: dict[str, bytes]) -> bytes:
@@ -23,6 +36,7 @@ def tar(files: dict[str, bytes]) -> bytes:
             for name, content in sorted(files.items()):
                 entry = tarfile.TarInfo(name)
                 entry.size = len(content)
+                entry.mode = 0o755 if content.startswith(b"#!") else 0o644
                 archive.addfile(entry, io.BytesIO(content))
         return out.getvalue()
 
@@ -36,9 +50,10 @@ def checksums(files: dict[str, bytes]) -> bytes:
 
 
 def archive(wasm: bytes, folder: str) -> bytes:
-    files = {str(path.relative_to(ROOT / "envoy")): path.read_bytes() for path in (ROOT / "envoy").rglob("*.yaml")}
-    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "LICENSE", *(ROOT / "docs").iterdir()]:
-        files[str(path.relative_to(ROOT))] = path.read_bytes()
+    """Each file lies where it does in the repository, so the docs' paths hold for both."""
+    paths = [path for pattern in SHIPPED for path in ROOT.glob(pattern) if path.is_file()]
+    files = {str(path.relative_to(ROOT)): path.read_bytes() for path in paths}
+    files["README.md"] = ARCHIVE_README.encode()
     files |= {"toolgate.wasm": wasm, "toolgate.wasm.sha256": checksums({"toolgate.wasm": wasm})}
     return gzip.compress(tar({f"{folder}/{name}": content for name, content in files.items()}), mtime=0)
 
@@ -53,7 +68,9 @@ def image(wasm: bytes, version: str) -> bytes:
         return {"mediaType": media_type, "digest": f"sha256:{sha256(content)}", "size": len(content)}
 
     layer = tar({"plugin.wasm": wasm})
+    labels = {"title": "toolgate", "version": version, "licenses": "Apache-2.0"}
     config = {
+        "config": {"Labels": {f"org.opencontainers.image.{name}": value for name, value in labels.items()}},
         "architecture": "amd64",
         "os": "linux",
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{sha256(layer)}"]},

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
+from tools import configure
 
 ROOT = Path(__file__).parent.parent
 WASM = Path(os.environ.get("WASM", ROOT / "target/wasm32-unknown-unknown/release/toolgate.wasm"))
@@ -70,13 +70,16 @@ def address(port: int) -> Config:
     return {"socket_address": {"address": "127.0.0.1", "port_value": port}}
 
 
-def shipped(upstream: str, name: str = "envoy.yaml", ca_file: str = "") -> Config:
-    """A file from envoy/, with only its addresses and its trusted certificate changed."""
+def cluster(name: str, port: int) -> Config:
+    endpoints = [{"lb_endpoints": [{"endpoint": {"address": address(port)}}]}]
+    return {"name": name, "load_assignment": {"cluster_name": name, "endpoints": endpoints}}
+
+
+def shipped(upstream: str, *overlays: str | Path, ca_file: str = "", **variables: str) -> Config:
+    """envoy/envoy.yaml on free ports, as scripts/configure makes it of these overlays and variables."""
     ports = {"PORT": str(free_port()), "ADMIN_PORT": str(free_port())}
-    environment = {**os.environ, **ports, "UPSTREAM": upstream, "WASM": str(WASM), "CA_FILE": ca_file}
-    text = subprocess.check_output([ROOT / "scripts/configure", ROOT / "envoy" / name], env=environment)
-    config: Config = yaml.safe_load(text)
-    return config
+    environment = {**ports, "UPSTREAM": upstream, "WASM": str(WASM), "CA_FILE": ca_file, **variables}
+    return configure.build(ROOT / "envoy/envoy.yaml", [str(overlay) for overlay in overlays], environment)
 
 
 def minimal(upstream_port: int, settings: Config | None, holder: bool = False) -> Config:
@@ -84,7 +87,7 @@ def minimal(upstream_port: int, settings: Config | None, holder: bool = False) -
 
     `holder` adds envoy.yaml's hold-json, without which a reply that fails after its 200 cannot get an error status.
     """
-    base = yaml.safe_load((ROOT / "envoy/envoy.yaml").read_text())
+    base = configure.read(ROOT / "envoy/envoy.yaml")
     filters = [{"name": "router", "typed_config": typed("envoy.extensions.filters.http.router.v3.Router")}]
     if settings is not None:
         plugin = {
@@ -108,11 +111,9 @@ def minimal(upstream_port: int, settings: Config | None, holder: bool = False) -
         "per_connection_buffer_limit_bytes": 256 << 20,
         "filter_chains": [{"filters": [{"name": "http", "typed_config": http}]}],
     }
-    endpoints = [{"lb_endpoints": [{"endpoint": {"address": address(upstream_port)}}]}]
-    cluster = {"name": "upstream", "load_assignment": {"cluster_name": "upstream", "endpoints": endpoints}}
     return {
         "admin": {"address": address(free_port())},
-        "static_resources": {"listeners": [listener], "clusters": [cluster]},
+        "static_resources": {"listeners": [listener], "clusters": [cluster("upstream", upstream_port)]},
         "stats_config": base["stats_config"],
     }
 

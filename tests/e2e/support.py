@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import ssl
 import tempfile
 import threading
@@ -52,8 +53,9 @@ class Upstream(StandIn):
     def refusals(self):
         return [answer.json for answer in self.answers if answer.status in (400, 502)]
 
-    def shipped_config(self, name="envoy.yaml"):
-        return rig.shipped(f"https://localhost:{self.port}/anthropic", name, self.ca_file.name)
+    def shipped_config(self, *overlays, **variables):
+        url = f"https://localhost:{self.port}/anthropic"
+        return rig.shipped(url, *overlays, ca_file=self.ca_file.name, **variables)
 
 
 def sample(path, words="Weather in Berlin?", forced=True, **more):
@@ -122,6 +124,18 @@ def receive(connection):
 
 def post(envoy, path, body, headers=None):
     return receive(send(envoy, path, body, headers))
+
+
+def get(envoy, path, headers=None):
+    connection = connect(envoy)
+    connection.request("GET", path, headers=headers or {})
+    return receive(connection)
+
+
+def documented(file_name):
+    """The YAML block of the docs whose first line is a comment with this name."""
+    pages = "".join(page.read_text() for page in (rig.ROOT / "docs").glob("*.md"))
+    return re.search(rf"```yaml\n(# {re.escape(file_name)}\n.*?)```", pages, re.S)[1]
 
 
 def assert_error(reply, path, status):

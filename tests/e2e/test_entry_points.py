@@ -1,4 +1,4 @@
-"""What a newcomer runs: `make run`, and the release archive."""
+"""What a newcomer runs: `make run`, the image's entry point, and the release archive."""
 
 import hashlib
 import json
@@ -9,9 +9,12 @@ import socket
 import subprocess
 import sys
 import tarfile
+import threading
+from types import SimpleNamespace
 
 import pytest
-from support import CHAT, eventually, post, sample
+import yaml
+from support import CHAT, eventually, get, post, receive, sample, send, stall_until
 
 from tools import rig
 from tools.standin.model import NOTICE
@@ -46,6 +49,49 @@ def test_the_readmes_request_works_after_make_run_and_ctrl_c_leaves_nothing(tmp_
     assert request.replace("10000", str(ports["PORT"])) in (tmp_path / "log").read_text()
 
 
+def image_environment(upstream, version, **more):
+    """The Dockerfile's, on free ports."""
+    ports = {name: str(rig.free_port()) for name in ("PORT", "ADMIN_PORT", "METRICS_PORT")}
+    program = {"WASM": str(rig.WASM), "ENVOY": rig.binary(version), "ADDRESS": "0.0.0.0"}
+    return {**ports, **program, "UPSTREAM": f"http://127.0.0.1:{upstream.port}", **more}
+
+
+def test_the_images_entry_point_takes_settings_guards_the_admin_port_and_drains(version, upstream):
+    given = {"OVERLAYS": "operator-key", "CLIENT_KEYS": "a: client-key", "ANTHROPIC_API_KEY": "operator-key\r\n"}
+    environment = image_environment(upstream, version, SETTINGS="aliases: {gpt-4o: claude-sonnet-5-5}", **given)
+    envoy, metrics, admin = (SimpleNamespace(port=int(environment[f"{it}PORT"])) for it in ("", "METRICS_", "ADMIN_"))
+    command = [sys.executable, "-m", "tools.serve", "--concurrency", "1"]
+    with subprocess.Popen(command, cwd=rig.ROOT, env=environment, start_new_session=True) as serving:
+        try:
+            eventually(lambda: listens(metrics.port) and get(metrics, "/ready").status == 200, 60)
+            assert b"toolgate_requests_total" in get(metrics, "/stats/prometheus").raw
+            for path in ("/config_dump", "/logging", "/quitquitquit", "/ready/../config_dump", "/stats"):
+                assert (get(metrics, path).status, post(metrics, path, b"").status) == (404, 404)
+            bootstrap = get(admin, "/config_dump").json["configs"][0]["bootstrap"]
+            assert bootstrap["admin"]["address"]["socket_address"]["address"] == "127.0.0.1"
+
+            upstream.play(stall_until(release := threading.Event()))
+            running = send(envoy, CHAT, sample(CHAT, "[stand-in: ignore 1]", model="gpt-4o", stream=True))
+            eventually(lambda: upstream.received)
+            serving.terminate()
+            eventually(lambda: not listens(envoy.port))
+            assert get(metrics, "/ready").status == 503
+            release.set()
+            assert receive(running).has_call and serving.wait(30) == 0
+        finally:
+            if serving.poll() is None:
+                os.killpg(serving.pid, signal.SIGKILL)
+    sent = [(request.body["model"], request.headers["x-api-key"]) for request in upstream.received]
+    assert sent == [("claude-sonnet-5-5", "operator-key")] * 2
+
+
+def test_the_images_entry_point_refuses_an_empty_key(upstream):
+    environment = image_environment(upstream, rig.NEWEST, OVERLAYS="operator-key", ANTHROPIC_API_KEY="")
+    command = [sys.executable, "-m", "tools.serve"]
+    refusal = subprocess.run(command, cwd=rig.ROOT, env=environment, capture_output=True, text=True, timeout=60)
+    assert refusal.returncode == 1 and "set ANTHROPIC_API_KEY" in refusal.stderr
+
+
 @pytest.fixture(scope="module")
 def dist(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
@@ -54,12 +100,14 @@ def dist(tmp_path_factory):
     return folder
 
 
-def test_the_archive_runs_with_envoy_alone(dist, tmp_path, monkeypatch, upstream):
+def test_the_archive_runs_outside_the_repository(dist, tmp_path, monkeypatch, upstream):
     subprocess.run(["tar", "-xzf", next(dist.glob("*.tar.gz")), "--strip-components=1"], cwd=tmp_path, check=True)
     assert (tmp_path / "toolgate.wasm.sha256").read_text().startswith(hashlib.sha256(rig.WASM.read_bytes()).hexdigest())
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(rig, "WASM", "toolgate.wasm")
-    with rig.run(rig.shipped(f"http://127.0.0.1:{upstream.port}", tmp_path / "envoy.yaml")) as envoy:
+    ports = {name: str(rig.free_port()) for name in ("PORT", "ADMIN_PORT")}
+    environment = {**os.environ, **ports, "UPSTREAM": f"http://127.0.0.1:{upstream.port}", "WASM": ""}
+    config = yaml.safe_load(subprocess.check_output(["scripts/configure", "envoy/envoy.yaml"], env=environment))
+    with rig.run(config) as envoy:
         assert post(envoy, CHAT, sample(CHAT, "[stand-in: ignore 1]")).has_call
         assert NOTICE.encode() in post(envoy, CHAT, sample(CHAT, forced=False, tools=[])).raw
 

@@ -1,14 +1,13 @@
-"""envoy/envoy.yaml, and the recipe in which Envoy holds the key."""
+"""envoy/envoy.yaml."""
 
 import json
-import subprocess
 import threading
 
 import pytest
-import yaml
-from support import CHAT, MESSAGES, PATHS, Upstream, assert_error, connect, post, receive, sample, stall_until
+from support import CHAT, MESSAGES, PATHS, Upstream, assert_error, get, post, sample, stall_until
 
 from tools import rig
+from tools.standin import wire
 from tools.standin.server import Answer
 
 BAD_GATEWAY = Answer(502, pieces=[b"<html>Bad Gateway</html>"], headers={"content-type": "text/html"})
@@ -32,6 +31,34 @@ def test_503_and_529_are_retried_in_a_reask_too(gateway):
     gateway.upstream.play(None, Answer(503), Answer(529))
     assert post(gateway, CHAT, sample(CHAT, "[stand-in: ignore 1]")).has_call
     assert len(gateway.upstream.received) == 4
+
+
+def test_a_reset_is_retried_in_a_reask_only(gateway):
+    def hang_up(_):
+        raise ConnectionResetError
+
+    gateway.upstream.play(None, hang_up)
+    assert post(gateway, CHAT, sample(CHAT, "[stand-in: ignore 1]")).has_call
+    gateway.upstream.play(hang_up)
+    assert_error(post(gateway, CHAT, sample(CHAT)), CHAT, 503)
+    assert len(gateway.upstream.received) == 4
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"not JSON", b"[" * 200_000 + b"]" * 200_000, json.dumps(wire.message([wire.text("x" * 30_000_000)])).encode()],
+    ids=["garbage", "deep", "large"],
+)
+def test_a_held_reply_arrives_as_it_was_sent(gateway, body):
+    gateway.upstream.play(Answer(pieces=[body]))
+    reply = post(gateway, MESSAGES, sample(MESSAGES, forced=False))
+    assert reply.status == 200 and reply.raw == body
+
+
+def test_a_json_file_beyond_the_buffer_limit_is_not_held(gateway, monkeypatch):
+    monkeypatch.setattr(gateway.upstream, "answer", lambda _: Answer(pieces=[b" " * 1_000_000] * 40))
+    assert len(get(gateway, "/v1/files/file_1/content").raw) == 40_000_000
+    monkeypatch.undo()
 
 
 def test_a_request_and_its_reask_get_the_upstreams_host_and_prefix(gateway):
@@ -69,64 +96,9 @@ def test_a_wrong_certificate_is_refused(version, tls_upstream, fault):
     assert impostor.received == []
 
 
-@pytest.mark.parametrize(
-    ("url", "host", "port", "prefix", "has_tls"),
-    [
-        ("https://api.anthropic.com", "api.anthropic.com", 443, "/", True),
-        ("HTTPS://llm.example.com:8443/a/b/v1/messages/", "llm.example.com", 8443, "/a/b/", True),
-        ("http://stand-in/v1", "stand-in", 80, "/", False),
-    ],
-)
-def test_any_messages_url_can_be_the_upstream(url, host, port, prefix, has_tls):
-    config = rig.shipped(url)
-    cluster = config["static_resources"]["clusters"][1]
-    endpoint = cluster["load_assignment"]["endpoints"][0]["lb_endpoints"][0]["endpoint"]["address"]["socket_address"]
-    route = rig.manager(config)["route_config"]["virtual_hosts"][0]["routes"][0]["route"]
-    assert (endpoint["address"], endpoint["port_value"], route["prefix_rewrite"]) == (host, port, prefix)
-    assert json.dumps(cluster.get("transport_socket")).count(f'"{host}"') == 2 * has_tls
-
-
-def test_a_url_that_is_not_one_is_refused(capfd):
-    with pytest.raises(subprocess.CalledProcessError):
-        rig.shipped("api.anthropic.com")
-    assert "UPSTREAM must look like" in capfd.readouterr().err
-
-
 def test_a_mistyped_setting_stops_the_load(version, upstream):
     config = rig.shipped(f"http://127.0.0.1:{upstream.port}")
     rig.settings(config)["forcing"]["atempts"] = 2
     named = "forcing.atempts: no such setting. Valid ones: rewrite, attempts"
     with pytest.raises(rig.StartError, match=named), rig.run(config, version):
         pass
-
-
-def test_envoy_can_hold_the_operators_key(version, tls_upstream, monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "operator-key")
-    config = tls_upstream.shipped_config("envoy-operator-key.yaml")
-    rig.http_filter(config, "client-keys")["typed_config"]["credentials"] = [{"client": "a", "key": "client-key"}]
-    tls_upstream.reset()
-    with rig.run(config, version) as envoy:
-        for path in PATHS:
-            for headers in ({}, {"x-api-key": None, "authorization": "Bearer client-key"}):
-                assert post(envoy, path, sample(path, "[stand-in: ignore 2]"), headers).has_call
-            for key in (None, "operator-key"):
-                assert_error(post(envoy, path, sample(path), {"x-api-key": key}), path, 401)
-        (connection := connect(envoy)).request("GET", "/v1/models", headers={"authorization": "Bearer client-key"})
-        assert b"owned_by" in receive(connection).raw
-        assert post(envoy, "/v1/files", b"{}").status == 404
-    assert len(tls_upstream.received) == 19
-    for sent in tls_upstream.received:
-        assert sent.headers["x-api-key"] == "operator-key" and "client-key" not in str(sent.headers)
-
-
-def test_the_recipe_differs_from_the_plain_file_only_in_keys_and_paths():
-    def without_keys_and_paths(name):
-        config = yaml.safe_load((rig.ROOT / "envoy" / name).read_text())
-        manager = rig.manager(config)
-        manager["http_filters"] = [it for it in manager["http_filters"] if it["name"] != "client-keys"]
-        for route in manager["route_config"]["virtual_hosts"][0]["routes"]:
-            del route["match"], route["name"]
-        config["static_resources"]["clusters"][1].pop("typed_extension_protocol_options", None)
-        return config
-
-    assert without_keys_and_paths("envoy-operator-key.yaml") == without_keys_and_paths("envoy.yaml")

@@ -1,0 +1,53 @@
+# Envoy checks each client's own key, and lets through only what is safe under a credential that clients share.
+# The overlays that add such a credential include this one.
+clients:
+  http_filters:
+    # After toolgate, so that a refusal reaches the client in its own dialect.
+    - name: client-keys
+      before: buffer
+      typed_config:
+        "@type": type.googleapis.com/envoy.extensions.filters.http.api_key_auth.v3.ApiKeyAuth
+        key_sources: [{header: authorization}, {header: x-api-key}, {header: api-key}]
+        # Nobody gets in until CLIENT_KEYS, or this list, names one: {client: team-a, key: a-long-random-string}
+        credentials: []
+    - &known-headers
+      name: known-headers
+      before: buffer
+      typed_config:
+        "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+        clear_route_cache: false
+        default_source_code:
+          inline_string: |
+            local allowed = {}
+            for name in ([[
+              accept accept-encoding content-type content-length user-agent anthropic-version anthropic-beta
+              x-forwarded-proto x-request-id traceparent tracestate b3 x-b3-traceid x-b3-spanid x-b3-parentspanid x-b3-sampled
+            ]]):gmatch("%S+") do allowed[name] = true end
+
+            function envoy_on_request(request)
+              local others = {}
+              for name in pairs(request:headers()) do
+                if not allowed[name] and name:sub(1, 1) ~= ":" then table.insert(others, name) end
+              end
+              for _, name in ipairs(others) do request:headers():remove(name) end
+            end
+
+# A re-ask carries the headers as the client sent them.
+reask:
+  http_filters:
+    - {<<: *known-headers, before: retry-resets}
+
+host:
+  response_headers_to_remove: [set-cookie, anthropic-organization-id, anthropic-workspace-id]
+  routes:
+    - name: messages
+      match:
+        headers:
+          - name: ":method"
+            string_match: {safe_regex: {regex: GET|POST}}
+          - name: ":path"
+            string_match:
+              safe_regex:
+                regex: '(/v1/messages(/count_tokens)?|(/v1)?/(chat/completions|responses(/input_tokens)?|models(/\w[\w.:@-]*)?))(\?.*)?'
+    # Files and batches would be open to every client.
+    - {name: other, delete: true}

@@ -1,0 +1,101 @@
+"""Runs Envoy on envoy/envoy.yaml, as the environment configures it: `make run`, and the image's entry point.
+
+Arguments go to Envoy. SIGTERM lets running requests finish first, and SIGINT does not.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+
+from tools import configure
+
+DEFAULT_OPTIONS = {"--log-level": "warn", "--file-flush-interval-msec": "200"}
+# Both are zero once every reply has ended and has been sent.
+UNFINISHED = r"^http\.clients\.downstream_(rq_active|cx_tx_bytes_buffered)$"
+EXAMPLE = """
+curl URL/v1/messages -H "x-api-key: KEY" -H 'anthropic-version: 2023-06-01' -H 'content-type: application/json' -d '{
+  "model": "claude-sonnet-5-5", "max_tokens": 1024,
+  "messages": [{"role": "user", "content": "Weather in Berlin?"}],
+  "tools": [{"name": "get_weather", "input_schema": {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}}],
+  "tool_choice": {"type": "tool", "name": "get_weather"}}'
+"""  # noqa: E501
+
+
+def greet(url: str) -> None:
+    upstream = os.environ.get("UPSTREAM", "").strip()
+    if os.environ.get("STAND_IN") and not upstream:
+        print(f"toolgate listens on {url}, in front of a stand-in upstream: it is no model, and needs no key.")
+        print("Set UPSTREAM=https://api.anthropic.com for a real one. Try:")
+        key = "none"
+    else:
+        print(f"toolgate listens on {url}, in front of {upstream or 'https://api.anthropic.com'}. Try:")
+        key = "$YOUR_KEY"
+    print(EXAMPLE.replace("URL", url).replace("KEY", key), flush=True)
+
+
+def operators_keys(config: configure.Config) -> dict[str, str]:
+    """The variables that Envoy will read keys from, without the line end that a file of secrets often leaves."""
+    secrets = config["static_resources"].get("secrets", [])
+    names = [secret.get("generic_secret", {}).get("secret", {}).get("environment_variable") for secret in secrets]
+    keys = {name: os.environ.get(name, "").strip() for name in names if name}
+    for name, key in keys.items():
+        if not key:
+            raise configure.ConfigError(f"set {name} to the upstream's key.")
+    return keys
+
+
+def drain(admin_port: int) -> None:
+    """Turns new connections away, and waits for running requests. Whoever sent SIGTERM sets the time limit."""
+    # The environment's proxy must not get requests for loopback.
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def admin(method: str, path: str) -> bytes:
+        request = urllib.request.Request(f"http://127.0.0.1:{admin_port}{path}", method=method)
+        with opener.open(request) as response:
+            return bytes(response.read())
+
+    # This fails /ready, and closes each open connection after its next reply.
+    admin("POST", "/healthcheck/fail")
+    admin("POST", "/drain_listeners?inboundonly")
+    while any(gauge["value"] for gauge in json.loads(admin("GET", f"/stats?format=json&filter={UNFINISHED}"))["stats"]):
+        time.sleep(0.1)
+
+
+def main() -> int:
+    overlays = os.environ.get("OVERLAYS", "").replace(",", " ").split()
+    if os.environ.get("METRICS_PORT"):
+        overlays.insert(0, "metrics-port")
+    config = configure.build(configure.ENVOY_FOLDER / "envoy.yaml", overlays, os.environ)
+    keys = operators_keys(config)
+    greet(f"http://127.0.0.1:{os.environ.get('PORT', '').strip() or 10000}")
+
+    options = [word for option in DEFAULT_OPTIONS.items() if option[0] not in sys.argv for word in option]
+    # A file rather than an argument, which any user of the machine could read: it may hold clients' keys.
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        json.dump(config, file)
+        file.flush()
+        command = [os.environ.get("ENVOY", "envoy"), "-c", file.name, "--disable-hot-restart", *options, *sys.argv[1:]]
+        envoy = subprocess.Popen(command, env={**os.environ, **keys})
+
+        def stop_when_drained(*_: object) -> None:
+            # If Envoy does not answer, it has not started or has already stopped.
+            with contextlib.suppress(OSError):
+                drain(config["admin"]["address"]["socket_address"]["port_value"])
+            envoy.terminate()
+
+        signal.signal(signal.SIGTERM, stop_when_drained)
+        signal.signal(signal.SIGINT, lambda *_: envoy.terminate())
+        return envoy.wait()
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except configure.ConfigError as error:
+        sys.exit(f"toolgate: {error}")
