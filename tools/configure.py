@@ -175,9 +175,8 @@ def set_url(config: Config, cluster_name: str, url: str, source: str, values: En
     tls = find(cluster, ("transport_socket", "typed_config"))
     tls["sni"] = host
     validation = find(tls, ("common_tls_context", "validation_context"))
-    validation["trusted_ca"] = {
-        "filename": values.get("CA_FILE") or next(filter(os.path.exists, CA_FILES), CA_FILES[0])
-    }
+    ca_file = values.get("CA_FILE") or next(filter(os.path.exists, CA_FILES), CA_FILES[0])
+    validation["trusted_ca"] = {"filename": ca_file}
     validation["match_typed_subject_alt_names"] = [{"san_type": name_type(host), "matcher": {"exact": host}}]
 
 
