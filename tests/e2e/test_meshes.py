@@ -14,7 +14,7 @@ def resources(*names):
 
 
 def istio(mode, loader):
-    found = resources(f"istio/{mode}/mesh.yaml", f"istio/{mode}/{loader}.yaml")
+    found = resources(f"istio/{mode}/mesh.yaml", f"istio/{mode}/{loader}")
     plugin = found.get("WasmPlugin") or found["TrafficExtension"]["wasm"]
     route, tls = found["VirtualService"]["http"][0], found["DestinationRule"]["trafficPolicy"]["tls"]
     conditions = route["retries"]["retryOn"].split(",")
@@ -51,7 +51,7 @@ MESHES = {
     **{
         f"{mode}-{loader}": istio(mode, loader)
         for mode in ("sidecar", "gateway")
-        for loader in ("wasmplugin", "trafficextension")
+        for loader in ("wasmplugin.yaml", "trafficextension.yaml.example")
     },
     "envoy-gateway": envoy_gateway(),
 }
