@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import socket
 import ssl
 import tempfile
 import threading
@@ -130,6 +131,11 @@ def get(envoy, path, headers=None):
     connection = connect(envoy)
     connection.request("GET", path, headers=headers or {})
     return receive(connection)
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def documented(file_name):

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 import tarfile
@@ -14,15 +13,10 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from support import CHAT, eventually, get, post, receive, sample, send, stall_until
+from support import CHAT, eventually, get, listens, post, receive, sample, send, stall_until
 
 from tools import rig
 from tools.standin.model import NOTICE
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_the_readmes_request_works_after_make_run_and_ctrl_c_leaves_nothing(tmp_path):

@@ -1,0 +1,20 @@
+# bedrock.yaml, with each request signed for AWS_REGION. Envoy finds AWS credentials as the AWS SDKs do.
+include: [bedrock]
+
+envoy:
+  static_resources: {secrets: null}
+
+# On the cluster, so that the signature covers the final path and body, of retries and re-asks too.
+upstream:
+  typed_extension_protocol_options:
+    envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+      http_filters:
+        - {name: credential, delete: true}
+        - name: sign
+          before: codec
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.aws_request_signing.v3.AwsRequestSigning
+            service_name: bedrock
+            region: ${AWS_REGION}
+            # What a proxy on the way may change.
+            match_excluded_headers: [{prefix: x-envoy}, {prefix: x-forwarded}, {exact: x-request-id}, {exact: user-agent}]
