@@ -51,6 +51,14 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// Whether `test` holds for the key and the JSON of any value inside this one, at any depth. Both are as written.
+    /// This is several times faster than recursing through [`Self::children`].
+    pub fn any_inside(self, test: impl Fn(&[u8], &[u8]) -> bool) -> bool {
+        let text = self.document.text.as_bytes();
+        let bytes = |span: Span| text.get(span.start as usize..span.end as usize).unwrap_or_default();
+        self.below.iter().any(|entry| test(bytes(entry.key), bytes(entry.value)))
+    }
+
     /// An object's members, but for those named.
     pub fn except(self, keys: &[&str]) -> impl Iterator<Item = Self> + Clone {
         let is_object = self.is_object();

@@ -53,11 +53,9 @@ enum Outdated {
 }
 
 impl Outdated {
-    /// This runs on every keyword of every tool, so it looks at the cheapest things first.
     fn of(key: &str, keyword: Node) -> Option<Self> {
         match (Type::of(keyword), key) {
             (Type::String, "type") => is_odd_type_name(keyword).then_some(Self::TypeName),
-            (Type::String, "description") => None,
             (Type::String, "$id") => {
                 keyword.raw().trim_end_matches(['"', '#']).contains('#').then_some(Self::IdWithFragment)
             }
@@ -82,11 +80,29 @@ fn is_odd_type_name(name: Node) -> bool {
     (has_capital && Type::named(name).is_some()) || name.raw() == r#""any""#
 }
 
-/// Whether the schema needs respelling at any depth. It recurses no deeper than the document is nested.
+/// Whether the schema needs respelling at any depth.
 pub fn is_outdated(schema: Node) -> bool {
+    schema.any_inside(is_suspect) && has_outdated_keyword(schema)
+}
+
+/// A first look that clears nearly every schema, since this runs on all tools of all requests. It holds for all that
+/// [`Outdated::of`] finds, but cannot tell a keyword from a property's name or from data.
+fn is_suspect(key: &[u8], json: &[u8]) -> bool {
+    match json {
+        [b'"', b'A'..=b'Z', ..] | b"\"any\"" => matches!(key, b"type" | b"$id"),
+        [b'"', b'0'..=b'9', ..] => key.starts_with(b"m") || key == b"$id",
+        [b'"', ..] => key == b"$id",
+        [b'[', ..] => matches!(key, b"items" | b"type"),
+        [b't' | b'f', ..] => key == b"required" || key.starts_with(b"exclusive"),
+        [b'n', ..] => key != b"default",
+        _ => false,
+    }
+}
+
+/// It recurses no deeper than the document is nested.
+fn has_outdated_keyword(schema: Node) -> bool {
     schema.children().any(|keyword| {
-        Outdated::of(&keyword.key(), keyword).is_some()
-            || (keyword.children().next().is_some() && subschemas(keyword).any(is_outdated))
+        Outdated::of(&keyword.key(), keyword).is_some() || subschemas(keyword).any(has_outdated_keyword)
     })
 }
 

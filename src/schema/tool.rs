@@ -46,13 +46,13 @@ impl<'a> ToolSchema<'a> {
     /// For a function's `parameters`. It fails only if they are of another type, or a `$ref` at their top is broken.
     pub fn for_parameters(schema: Node<'a>, allowance: &mut Allowance) -> Result<Self> {
         let declared = schema.object()?.get("type");
+        if declared.is_some_and(|declared| declared.raw() == r#""object""#) && has_plain_top(schema) {
+            return Ok(Self::plain(schema.into(), InputForm::Plain).respelt(schema));
+        }
         let is_other_type =
             |name: Node| ["string", "number", "integer", "boolean", "array"].contains(&name.raw().trim_matches('"'));
         if let Some(declared) = declared.filter(|declared| declared.one_or_many().all(is_other_type)) {
             return Err(declared.expected("\"object\""));
-        }
-        if declared.is_some_and(|declared| declared.raw() == r#""object""#) && has_plain_top(schema) {
-            return Ok(Self::plain(schema.into(), InputForm::Plain).respelt(schema));
         }
         let flat = flatten(schema, allowance)?;
         Ok(Self::rebuilt(flat.json, flat.form, flat.is_loosened))
