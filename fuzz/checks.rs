@@ -5,6 +5,7 @@ pub mod proxy;
 
 use proxy::{Message, Played, Proxy};
 use serde_json::value::RawValue;
+use toolgate::schema::{Allowance, Checked, check, reduce};
 
 const PROSE: &str = r#"{"id":"m","content":[{"type":"text","text":"{\"city\":\"Oslo\"}"}],"stop_reason":"end_turn"}"#;
 
@@ -35,6 +36,32 @@ pub fn stream(bytes: &[u8]) {
     proxy.cuts = vec![usize::from(cut) + 1];
     assert!(proxy.play(Message::post(path, &*body), &answers).reply.body == whole.reply.body);
     check_written(&whole);
+}
+
+/// The first line is a schema, and the rest a value.
+pub fn schema(input: &str) {
+    let Some((schema, value)) = input.split_once('\n') else { return };
+    let mut allowance = Allowance::for_input(input.len());
+    let is_valid = match check(value, schema, &mut allowance) {
+        Checked::Valid => true,
+        Checked::Mended(mended) => {
+            let again = check(mended.as_str(), schema, &mut Allowance::for_input(input.len()));
+            assert!(matches!(again, Checked::Valid) && mended.as_str() != value, "{}", mended.as_str());
+            false
+        }
+        Checked::Invalid(faults) => {
+            assert!((1..=toolgate::limits::FAULTS).contains(&faults.len()));
+            false
+        }
+    };
+    // Where the upstream is said to enforce all of a schema, it must refuse what the schema does. The drafts disagree
+    // on whether 1.0 is an integer, which the subset cannot express.
+    let exact = reduce(schema, &mut allowance).filter(|reduced| !reduced.loosened && !schema.contains("draft-0"));
+    if let Some(exact) = exact.filter(|_| !is_valid) {
+        let mut allowance = Allowance::for_input(input.len());
+        let checked = check(value, exact.json.as_str(), &mut allowance);
+        assert!(!matches!(checked, Checked::Valid) || allowance.is_spent(), "{}", exact.json.as_str());
+    }
 }
 
 fn answer(content_type: &str, body: &[u8]) -> Message {

@@ -3,6 +3,7 @@
 mod chat_history;
 mod chat_reply;
 mod chat_settings;
+mod checking;
 mod config;
 mod errors;
 mod gather;

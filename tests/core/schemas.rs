@@ -1,6 +1,9 @@
 //! Tool schemas that the upstream refuses as they stand, and the subset that it enforces.
 
-use crate::samples::*;
+use crate::{
+    proxy::{Message, Proxy},
+    samples::*,
+};
 use serde_json::{Value, json};
 
 fn repaired(schema: Value) -> Value {
@@ -41,8 +44,6 @@ fn a_union_at_the_top_is_flattened_and_described() {
 fn all_of_and_a_reference_at_the_top_are_merged() {
     let schema = repaired(json!({"$ref": "#/$defs/a", "$defs": {"a": {"allOf": [city_schema(), holding(json!({}))]}}}));
     assert_eq!((&schema["required"], schema.get("$ref")), (&json!(["city", "x"]), None));
-    let looped = send(RESPONSES, json!({"tools": [tool(RESPONSES, "t", json!({"$ref": "#"}))]}));
-    assert!(looped.refusal().starts_with("tools[0].parameters"));
 }
 
 #[test]
@@ -134,4 +135,245 @@ fn references_that_multiply_are_given_up_on() {
     let levels: serde_json::Map<_, _> =
         (0..40).map(|n| (n.to_string(), level(n))).chain([("40".into(), json!({"type": "null"}))]).collect();
     assert_eq!(strict(vec![merged(level(0), json!({"$defs": levels}))]).1, "strict");
+}
+
+/// What the upstream receives for a strict tool's property, and what the client is told was dropped.
+fn reduced(property: Value) -> (Value, String) {
+    let (mut tools, dropped) = strict(vec![holding(property)]);
+    (tools[0]["input_schema"]["properties"]["x"].take(), dropped)
+}
+
+/// The tool through which a model without structured outputs gives an answer of this schema.
+fn answer_tool(schema: Value) -> Value {
+    let format = json!({"type": "json_schema", "name": "answer", "schema": schema});
+    let config = json!({"models": {"plain": {"structured_outputs": false}}});
+    let asked = request(RESPONSES, json!({"model": "plain", "tools": [], "text": {"format": format}}));
+    Proxy::with(config).ask(RESPONSES, &asked, &[reply(&[])]).first()["tools"][0]["input_schema"].take()
+}
+
+#[test]
+fn a_broken_reference_at_the_top_is_refused_with_its_cause() {
+    let refusal = |schema| send(RESPONSES, json!({"tools": [tool(RESPONSES, "t", schema)]})).refusal();
+    assert_eq!(refusal(json!({"$ref": "#"})), "tools[0].parameters.$ref: this reference leads back to itself.");
+    assert_eq!(
+        refusal(json!({"anyOf": [{"$ref": "#/$defs/a"}]})),
+        r##"tools[0].parameters.anyOf[0].$ref: "#/$defs/a" leads nowhere in this schema."##
+    );
+    assert_eq!(refusal(json!({"type": "array"})), r#"tools[0].parameters.type: expected "object"."#);
+}
+
+#[test]
+fn references_by_encoded_pointer_anchor_and_id_are_followed() {
+    let city = merged(city_schema(), json!({"$id": "urn:city", "$defs": {"name": {"$anchor": "name"}}}));
+    let definitions = json!({"Page<City>": city, "named": merged(city_schema(), json!({"$anchor": "city"}))});
+    for reference in ["#/definitions/Page%3CCity%3E", "urn:city", "#city"] {
+        assert_eq!(repaired(json!({"$ref": reference, "definitions": definitions}))["required"], json!(["city"]));
+        let nested = merged(holding(json!({"$ref": reference})), json!({"definitions": definitions}));
+        assert_eq!(strict(vec![nested]).0[0]["input_schema"]["properties"]["x"]["required"], json!(["city"]));
+    }
+}
+
+#[test]
+fn wide_combinations_at_the_top_are_merged() {
+    let part = |n| json!({"properties": {format!("p{n}"): {}, "kind": {"const": n}}, "required": ["kind"]});
+    for keyword in ["allOf", "anyOf"] {
+        let schema = repaired(json!({keyword: (0..2500).map(part).collect::<Vec<_>>()}));
+        assert_eq!(schema["properties"].as_object().unwrap().len(), 2501);
+        assert_eq!(schema["properties"]["kind"]["anyOf"].as_array().unwrap().len(), 2500);
+    }
+}
+
+#[test]
+fn a_top_that_cannot_be_merged_is_an_open_object_that_describes_it() {
+    let next = |n: usize| json!({"$ref": format!("#/$defs/{}", n + 1)});
+    let chain = |width, length: usize| -> Value {
+        let level = |n: usize| (n.to_string(), json!({"anyOf": vec![next(n); width]}));
+        (0..length).map(level).chain([(length.to_string(), city_schema())]).collect()
+    };
+    for (reference, definitions) in
+        [("#/$defs/0", chain(2, 40)), ("#/$defs/0", chain(1, 60)), ("https://example.com/a.json", json!({}))]
+    {
+        let own = merged(city_schema(), json!({"$defs": definitions}));
+        let schema = repaired(merged(own.clone(), json!({"$ref": reference, "additionalProperties": false})));
+        let description = format!(r#"The arguments must match this schema: {{"$ref":"{reference}"}}"#);
+        assert_eq!(schema, merged(own, json!({"description": description})));
+    }
+}
+
+#[test]
+fn all_the_tools_of_a_request_share_one_bound_on_work() {
+    // Each tool alone is merged, at many times the cost of reading it.
+    let level = |n: usize| (n.to_string(), json!({"anyOf": vec![json!({"$ref": format!("#/$defs/{}", n + 1)}); 2]}));
+    let definitions: Value = (0..7).map(level).chain([("7".into(), json!({"required": ["a"]}))]).collect();
+    let schema = json!({"$ref": "#/$defs/0", "$defs": definitions});
+    let tools: Vec<_> = (0..400).map(|n| tool(RESPONSES, &format!("t{n}"), schema.clone())).collect();
+    let sent = sent(RESPONSES, json!({"tools": tools}));
+    assert_eq!(sent["tools"][0]["input_schema"]["required"], json!(["a"]));
+    assert!(sent["tools"].as_array().unwrap().iter().any(|tool| tool["input_schema"].get("required").is_none()));
+}
+
+#[test]
+fn listed_values_go_beside_one_type_that_they_all_have() {
+    let strings = json!({"type": "string", "enum": ["C", "F"]});
+    let or_null = json!({"anyOf": [strings, {"type": "null"}]});
+    for (property, expected) in [
+        (json!({"type": ["string", "null"], "enum": ["C", "F", null]}), or_null.clone()),
+        (json!({"type": ["string", "null"], "enum": ["C", "F"]}), strings.clone()),
+        (json!({"type": ["string"], "enum": ["C", "F"]}), strings.clone()),
+        (json!({"type": "STRING", "enum": ["C", "F", null]}), strings.clone()),
+        (json!({"type": ["string", "null"], "const": "C"}), json!({"type": "string", "enum": ["C"]})),
+        (
+            json!({"type": "string", "nullable": true, "enum": ["C", "F", null]}),
+            merged(or_null.clone(), json!({"description": "(nullable: true)"})),
+        ),
+        (
+            json!({"type": ["integer", "string"], "enum": ["2", 2, 2.5]}),
+            json!({"anyOf": [{"type": "integer", "enum": [2]}, {"type": "string", "enum": ["2"]}]}),
+        ),
+    ] {
+        assert_eq!(reduced(property), (expected, "".into()));
+    }
+    let optional = holding(json!({"type": ["string", "null"], "enum": ["C", null]}));
+    assert_eq!(strict(vec![optional; 17]).1, "strict");
+}
+
+#[test]
+fn only_patterns_that_the_upstream_is_known_to_take_are_sent_as_rules() {
+    for pattern in [r"^[A-Z]{3}-\d{1,99}$", r"^(?:a|b)+(\.\w*)?$", r"^\(?\d{2,}\)?$", "^(ab){2}$", "[(?{]100}", "a{x}"]
+    {
+        let property = json!({"type": "string", "pattern": pattern});
+        assert_eq!(reduced(property.clone()), (property, "".into()));
+    }
+    for pattern in
+        [r"^[\s\S]{1,5000}$", "a{100}", "^a( a){0,7}$", r"\P{L}", r"\p{L}", r"\ba", r"(a)\1", "(?i)a", r"\Aa"]
+    {
+        let described = json!({"type": "string", "description": format!("(pattern: {})", json!(pattern))});
+        assert_eq!(reduced(json!({"type": "string", "pattern": pattern})), (described, "strict.constraints".into()));
+    }
+}
+
+#[test]
+fn the_client_is_told_whenever_the_upstream_enforces_less_than_its_schema() {
+    let closed = |key: &str| json!({"properties": {key: {"type": "string"}}, "additionalProperties": false});
+    let either = json!([{"type": "string"}, {"type": "null"}]);
+    for property in [
+        json!({"anyOf": either, "type": "string"}),
+        json!({"anyOf": either, "const": null}),
+        json!({"anyOf": either, "oneOf": [{"type": "null"}]}),
+        json!({"anyOf": either, "format": "date"}),
+        json!({"enum": [1, 2], "const": 1}),
+        json!({"allOf": [closed("a"), closed("b")]}),
+        json!({"type": "string", "allOf": [{"pattern": "a"}, {"pattern": "b"}]}),
+        json!({"type": "string", "format": "isbn"}),
+        json!({"type": "string", "$dynamicRef": "#a"}),
+        json!({"properties": {"a": {"type": "string", "required": true}}}),
+        json!({"type": "array", "items": {"type": "string"}, "minItems": 2}),
+    ] {
+        assert_eq!(reduced(property.clone()).1, "strict.constraints", "{property}");
+    }
+    for property in [
+        json!({"anyOf": either, "title": "T", "default": null, "examples": ["a"], "x-order": 1, "$comment": "C"}),
+        json!({"allOf": [closed("a"), {"required": ["a"], "title": "A"}], "title": "B"}),
+        json!({"type": "string", "allOf": [{"pattern": "a"}, {"pattern": "a"}]}),
+        json!({"type": "array", "items": {"type": "string"}, "minItems": 1}),
+    ] {
+        assert_eq!(reduced(property.clone()).1, "", "{property}");
+    }
+    let open = |key: &str| json!({"properties": {key: {"type": "string"}}});
+    for (top, dropped) in [
+        (json!({"anyOf": [open("a"), open("b")]}), "strict.constraints"),
+        (json!({"allOf": [closed("a"), open("b")]}), "strict.constraints"),
+        (json!({"allOf": [open("a"), {"properties": {"a": {"const": "a"}}}]}), "strict.constraints"),
+        (json!({"allOf": [open("a"), {"minProperties": 1}]}), "strict.constraints"),
+        (json!({"allOf": [open("a"), {"additionalProperties": {"const": "a"}}]}), "strict.constraints"),
+        (json!({"allOf": [open("a"), open("b")]}), ""),
+        (
+            json!({"$ref": "#/$defs/a", "$defs": {"a": merged(closed("a"), json!({"type": "object", "title": "A"}))}}),
+            "",
+        ),
+    ] {
+        assert_eq!(strict(vec![top.clone()]).1, dropped, "{top}");
+    }
+}
+
+#[test]
+fn spellings_that_draft_2020_12_forbids_are_replaced_at_every_depth() {
+    for (old, new) in [
+        (json!({"type": "STRING", "enum": ["SMALL"]}), json!({"type": "string", "enum": ["SMALL"]})),
+        (json!({"type": ["Integer", "null"]}), json!({"type": ["integer", "null"]})),
+        (json!({"type": "any"}), json!({})),
+        (
+            json!({"items": [{"type": "NULL"}], "additionalItems": false}),
+            json!({"prefixItems": [{"type": "null"}], "items": false}),
+        ),
+        (json!({"items": []}), json!({})),
+        (json!({"items": {"type": "NULL"}, "additionalItems": false}), json!({"items": {"type": "null"}})),
+        (
+            json!({"minimum": 0, "exclusiveMinimum": true, "maximum": 9, "exclusiveMaximum": false}),
+            json!({"exclusiveMinimum": 0, "maximum": 9}),
+        ),
+        (json!({"minimum": 0, "maximum": 9, "exclusiveMaximum": true}), json!({"minimum": 0, "exclusiveMaximum": 9})),
+        (
+            json!({"required": ["a"], "properties": {"a": {"required": true}, "b": {"required": true}, "c": {"required": false}}}),
+            json!({"required": ["a", "b"], "properties": {"a": {}, "b": {}, "c": {}}}),
+        ),
+        (json!({"$id": "#name"}), json!({"$anchor": "name"})),
+        (json!({"$id": "A.json#name"}), json!({"$id": "A.json", "$anchor": "name"})),
+        (json!({"$id": "#/properties/x"}), json!({})),
+        (json!({"minItems": "1"}), json!({"minItems": 1})),
+        (json!({"description": null, "items": null, "maxItems": null, "const": null}), json!({"const": null})),
+    ] {
+        let nested = |schema| holding(json!({"anyOf": [true, {"additionalProperties": schema}]}));
+        let draft_7 = json!({"$schema": "http://json-schema.org/draft-07/schema#"});
+        assert_eq!(repaired(merged(nested(old), draft_7)), nested(new));
+    }
+}
+
+#[test]
+fn references_follow_a_tuple_to_its_new_keywords() {
+    let reference = |pointer: &str| json!({"$ref": format!("#/properties/{pointer}")});
+    let tuple =
+        json!({"items": [reference("x/items/1"), reference("x/additionalItems"), reference("additionalItems/items")]});
+    let moved = [reference("x/prefixItems/1"), reference("x/items"), reference("additionalItems/items")];
+    assert_eq!(repaired(holding(tuple)), holding(json!({"prefixItems": moved})));
+}
+
+#[test]
+fn a_schema_that_the_upstream_takes_is_sent_byte_for_byte() {
+    let schema = r#"{ "$schema": "http://json-schema.org/draft-07/schema#", "$id": "urn:a#", "type": "object",
+        "properties": {"required": true, "type": {"type": ["string", "null"], "nullable": true, "x-a": null, "x-b": "1",
+        "default": {"type": "STRING", "items": []}}}, "dependencies": {"a": ["b"]}, "additionalItems": null }"#;
+    let body =
+        format!(r#"{{"model":"m","input":"Hi","tools":[{{"type":"function","name":"t","parameters":{schema}}}]}}"#);
+    let played = Proxy::default().play(Message::post(RESPONSES, body), &[whole(&reply(&[]))]);
+    assert!(played.sent[0].text().contains(schema), "{}", played.sent[0].text());
+}
+
+#[test]
+fn an_older_bound_in_a_strict_tool_is_described_as_it_was_written() {
+    let described = json!({"type": "integer", "description": "(minimum: 0, exclusiveMinimum: true)"});
+    assert_eq!(reduced(json!({"type": "integer", "minimum": 0, "exclusiveMinimum": true})).0, described);
+}
+
+#[test]
+fn an_answer_that_is_no_object_is_wrapped_and_its_references_keep_their_meaning() {
+    let tree = |root: &str| {
+        let definitions = json!({"pair": {"items": {"$ref": format!("{root}/items")}}, "own": {"$id": "urn:a", "items": {"$ref": "#"}}});
+        json!({"type": "array", "items": {"anyOf": [{"$ref": root}, {"$ref": "#/$defs/pair"}, {"$ref": "#name"}]},
+               "default": {"$ref": "#"}, "description": "#", "$defs": definitions})
+    };
+    let moved = tree("#/properties/input");
+    let wrapper =
+        json!({"type": "object", "properties": {"input": moved}, "required": ["input"], "$defs": moved["$defs"]});
+    assert_eq!(answer_tool(tree("#")), wrapper);
+    for schema in [
+        json!({"$ref": "#/$defs/list", "$defs": {"list": {"type": "array"}}}),
+        json!({"anyOf": [{"type": "string"}, {"enum": [1]}, {"const": 2}]}),
+    ] {
+        assert_eq!(answer_tool(schema.clone())["properties"]["input"], schema);
+    }
+    assert_eq!(
+        answer_tool(json!({"anyOf": [{"type": "null"}, city_schema()]}))["properties"],
+        city_schema()["properties"]
+    );
 }
