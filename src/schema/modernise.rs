@@ -101,9 +101,9 @@ fn is_suspect(key: &[u8], json: &[u8]) -> bool {
 
 /// It recurses no deeper than the document is nested.
 fn has_outdated_keyword(schema: Node) -> bool {
-    schema.children().any(|keyword| {
-        Outdated::of(&keyword.key(), keyword).is_some() || subschemas(keyword).any(has_outdated_keyword)
-    })
+    schema
+        .children()
+        .any(|keyword| Outdated::of(&keyword.key(), keyword).is_some() || subschemas(keyword).any(has_outdated_keyword))
 }
 
 /// The schema in draft 2020-12, with the same meaning.
