@@ -4,7 +4,8 @@ use std::{borrow::Cow, fmt::Display};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
-#[derive(Debug)]
+/// An error for the client.
+#[derive(Clone, Debug)]
 pub struct Failure {
     pub status: u16,
     /// An Anthropic error type.
@@ -33,6 +34,16 @@ impl Failure {
         Self { status, kind: kind.into(), message: message.into(), param: None, code: None }
     }
 
+    /// The status that the upstream gives an error of this type, for one that came under status 200.
+    pub fn status_of(kind: &str) -> u16 {
+        match kind {
+            "rate_limit_error" => 429,
+            "overloaded_error" => 529,
+            "invalid_request_error" => 400,
+            _ => 502,
+        }
+    }
+
     pub fn invalid(param: impl Into<String>, problem: impl Display) -> Self {
         let param = param.into();
         Self { param: Some(param.clone()), ..Self::new(400, format!("{param}: {problem}")) }
@@ -40,6 +51,10 @@ impl Failure {
 
     pub fn bad_reply(problem: impl Display) -> Self {
         Self::new(502, format!("The upstream's reply cannot be used: {problem}"))
+    }
+
+    pub fn oversized_reply() -> Self {
+        Self::bad_reply(format_args!("it is larger than {} bytes.", crate::limits::REPLY_BYTES))
     }
 
     pub fn out_of_memory() -> Self {

@@ -16,6 +16,11 @@ impl Headers {
         self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_slice())
     }
 
+    /// All the values of a header that may be repeated.
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(key, _)| key == name).filter_map(|(_, value)| str::from_utf8(value).ok())
+    }
+
     /// A reply's status. One that has none is a bad gateway's.
     pub fn status(&self) -> u16 {
         self.get(":status").and_then(|status| status.parse().ok()).unwrap_or(502)

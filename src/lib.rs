@@ -21,7 +21,6 @@
     clippy::unwrap_used
 )]
 
-mod budget;
 mod client;
 pub mod config;
 pub mod exchange;
@@ -32,6 +31,7 @@ mod forcing;
 mod headers;
 mod json;
 pub mod limits;
+mod memory;
 mod messages;
 mod models;
 mod names;

@@ -15,11 +15,18 @@ pub const TOOLS: usize = 10_000;
 /// All of a request's tools, its output schema, or one text file: four times what the largest context window holds.
 pub const DEFINITION_BYTES: usize = 16 << 20;
 
-/// A whole reply, one event of a stream, or what is retained of a stream. Envoy caps a callout's reply at this size.
+/// A whole reply, or one event of a stream. Envoy caps a callout's reply at this size.
 pub const REPLY_BYTES: usize = 32 << 20;
 
-/// What all replies together may retain in one VM.
-pub const ALL_REPLIES_BYTES: u64 = 128 << 20;
+/// The VM's heap, however large the budgets are. The rest of its 1 GiB is for its stack, and for gaps.
+pub const HEAP_BYTES: u64 = 960 << 20;
+
+/// How often one request's paused turns are resumed.
+pub const PAUSES: usize = 8;
+
+/// An upload must bring this many bytes in each [`UPLOAD_SECONDS`], or give up its share of the budget.
+pub const UPLOAD_BYTES: usize = 16 << 10;
+pub const UPLOAD_SECONDS: u64 = 30;
 
 /// Levels of a schema that are followed, through references too.
 pub const SCHEMA_DEPTH: usize = 48;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+/// One row of the table: what a model takes, and how it behaves.
 #[derive(Clone)]
 pub struct Model {
     /// The row's name, which is also the model's label in metrics.
@@ -11,10 +12,16 @@ pub struct Model {
     pub binds_thinking: bool,
     /// Whether it obeys system-role messages inside the conversation.
     pub system_messages: bool,
+    /// Whether it distrusts one that follows a tool's result, and lets the system prompt overrule one.
+    pub weak_system_messages: bool,
+    /// Whether it refuses a tool loop whose thinking does not come back.
+    pub needs_thinking: bool,
     pub thinking: Thinking,
     pub efforts: Cow<'static, [Effort]>,
     pub sampling: bool,
     pub structured_outputs: bool,
+    /// Whether the schemas that it enforces may have any number of optional and union-typed parameters.
+    pub large_schemas: bool,
     pub prompt_caching: bool,
     pub max_output_tokens: u64,
     pub default_max_tokens: u64,
@@ -44,6 +51,7 @@ impl Thinking {
     }
 }
 
+/// A level of `output_config.effort`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
     Low,
@@ -68,6 +76,11 @@ impl Effort {
 }
 
 impl Model {
+    /// How many strict tools one request may have.
+    pub fn most_strict_tools(&self) -> usize {
+        if self.large_schemas { 256 } else { 20 }
+    }
+
     /// The highest effort it takes that is no higher than `wanted`, or else its lowest.
     pub fn effort_near(&self, wanted: Effort) -> Option<Effort> {
         let efforts = || self.efforts.iter().copied();
@@ -81,10 +94,13 @@ const NEWEST: Model = Model {
     forces_natively: false,
     binds_thinking: true,
     system_messages: true,
+    weak_system_messages: false,
+    needs_thinking: false,
     thinking: Thinking::Always,
     efforts: Cow::Borrowed(&[Effort::Low, Effort::Medium, Effort::High, Effort::Xhigh, Effort::Max]),
     sampling: false,
     structured_outputs: true,
+    large_schemas: false,
     prompt_caching: true,
     max_output_tokens: 128_000,
     default_max_tokens: 64_000,
@@ -96,10 +112,13 @@ const PLAIN: Model = Model {
     forces_natively: false,
     binds_thinking: true,
     system_messages: false,
+    weak_system_messages: false,
+    needs_thinking: false,
     thinking: Thinking::Unsupported,
     efforts: Cow::Borrowed(&[]),
     sampling: true,
     structured_outputs: false,
+    large_schemas: false,
     prompt_caching: false,
     max_output_tokens: 128_000,
     default_max_tokens: 8192,
@@ -111,10 +130,14 @@ fn built_in() -> Vec<Model> {
     let v4_7 = Model { system_messages: false, thinking: OnRequest, ..v5.clone() };
     let v4_6 = Model { efforts: Cow::Borrowed(&[Low, Medium, High, Max]), sampling: true, ..v4_7.clone() };
     let v4_5 = Model { thinking: Unsupported, efforts: Cow::Borrowed(&[]), max_output_tokens: 64_000, ..v4_6.clone() };
-    let rows: [(&[&str], Model); 11] = [
-        (&["opus-5-6", "sonnet-5-6", "fable-5-2", "mythos-5-2", "fable-5-1", "mythos-5-1", "opus-5-5"], NEWEST),
-        (&["sonnet-5-5"], Model { thinking: UnlessBetweenTools, ..NEWEST }),
-        (&["haiku-5-5"], Model { forces_natively: true, thinking: UnlessDisabled, ..NEWEST }),
+    let rows: [(&[&str], Model); 12] = [
+        (&["opus-5-6", "sonnet-5-6"], Model { large_schemas: true, ..NEWEST }),
+        (&["fable-5-2", "mythos-5-2", "fable-5-1", "mythos-5-1", "opus-5-5"], NEWEST),
+        (&["sonnet-5-5"], Model { thinking: UnlessBetweenTools, weak_system_messages: true, ..NEWEST }),
+        (
+            &["haiku-5-5"],
+            Model { forces_natively: true, thinking: UnlessDisabled, weak_system_messages: true, ..NEWEST },
+        ),
         (&["fable-5", "mythos-5"], v5.clone()),
         (&["opus-5"], Model { thinking: UnlessDisabled, ..v5.clone() }),
         (&["sonnet-5"], Model { thinking: UnlessDisabled, system_messages: false, ..v5.clone() }),
@@ -128,6 +151,7 @@ fn built_in() -> Vec<Model> {
     rows.iter().flat_map(|(names, row)| names.iter().map(move |name| named(name, row))).collect()
 }
 
+/// The built-in rows, and the operator's.
 pub struct Models {
     rows: Vec<Model>,
     newest: Model,

@@ -5,27 +5,55 @@ use crate::json::{self, BYTE_ORDER_MARK, Encode, Object};
 /// A comment, which readers skip.
 pub const KEEP_ALIVE: &str = ": keep-alive\n\n";
 
+/// A buffer that has grown past this for one large event is freed afterwards, as its stream may stay open for long.
+const KEPT_CAPACITY: usize = 16 << 10;
+
 /// Splits a stream into its events.
-#[derive(Default)]
 pub struct Splitter {
+    /// The size past which an event is thrown away as it comes.
+    limit: usize,
     /// The start of a line that the last chunk cut.
     line: Vec<u8>,
     after_carriage_return: bool,
     name: Vec<u8>,
     data: Vec<u8>,
+    is_oversized: bool,
 }
 
+/// The name and the data of an event. It has no data if it was past the limit.
+pub type EachEvent<'a> = &'a mut dyn FnMut(&[u8], Option<&[u8]>);
+
 impl Splitter {
-    /// Calls `each` with the name and data of every event that `chunk` completes.
-    pub fn push(&mut self, mut chunk: &[u8], each: &mut impl FnMut(&[u8], &[u8])) {
+    pub fn new(limit: usize) -> Self {
+        Self {
+            limit,
+            line: Vec::new(),
+            after_carriage_return: false,
+            name: Vec::new(),
+            data: Vec::new(),
+            is_oversized: false,
+        }
+    }
+
+    /// Calls `each` for every event that `chunk` completes, or takes past the limit.
+    pub fn push(&mut self, mut chunk: &[u8], each: EachEvent) {
         while !chunk.is_empty() {
             if std::mem::take(&mut self.after_carriage_return) {
                 chunk = chunk.strip_prefix(b"\n").unwrap_or(chunk);
             }
-            let split = memchr::memchr2(b'\n', b'\r', chunk).and_then(|end| chunk.split_at_checked(end));
-            let Some((line, [ending, rest @ ..])) = split else {
-                return self.line.extend_from_slice(chunk);
-            };
+            let end = memchr::memchr2(b'\n', b'\r', chunk).unwrap_or(chunk.len());
+            let (mut line, rest) = chunk.split_at_checked(end).unwrap_or((chunk, &[]));
+            if !self.is_oversized && self.pending() + line.len() > self.limit {
+                self.is_oversized = true;
+                self.data = Vec::new();
+                each(&self.name, None);
+            }
+            if self.is_oversized {
+                // All that matters now is whether a line is empty.
+                self.line = self.line.first().into_iter().copied().collect();
+                line = line.get(..1).unwrap_or_default();
+            }
+            let Some((ending, rest)) = rest.split_first() else { return self.line.extend_from_slice(line) };
             if self.line.is_empty() {
                 self.take_line(line, each);
             } else {
@@ -33,15 +61,17 @@ impl Splitter {
                 whole.extend_from_slice(line);
                 self.take_line(&whole, each);
             }
-            (self.after_carriage_return, chunk) = (*ending == b'\r', rest);
+            self.after_carriage_return = *ending == b'\r';
+            chunk = rest;
         }
     }
 
-    pub fn retained(&self) -> usize {
+    /// How much of the next event has come.
+    pub fn pending(&self) -> usize {
         self.line.len() + self.name.len() + self.data.len()
     }
 
-    fn take_line(&mut self, line: &[u8], each: &mut impl FnMut(&[u8], &[u8])) {
+    fn take_line(&mut self, line: &[u8], each: EachEvent) {
         let line = line.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(line);
         if let Some(data) = line.strip_prefix(b"data:") {
             if !self.data.is_empty() {
@@ -53,10 +83,13 @@ impl Splitter {
             self.name.extend_from_slice(name.trim_ascii());
         } else if line.is_empty() {
             if !self.data.is_empty() {
-                each(&self.name, &self.data);
+                each(&self.name, Some(&self.data));
             }
-            self.name.clear();
-            self.data.clear();
+            self.is_oversized = false;
+            for buffer in [&mut self.name, &mut self.data] {
+                buffer.clear();
+                buffer.shrink_to(KEPT_CAPACITY);
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::{
     failure::{Failure, Result},
     headers::{Headers, JSON},
     json::Json,
+    memory::Heap,
 };
 
 /// One kind of request that the filter handles.
@@ -41,7 +42,7 @@ const MESSAGES: Endpoint = Endpoint {
     suffix: "/v1/messages",
     upstream_suffix: "/v1/messages",
     size_factor: 1,
-    copies: 5,
+    copies: Heap::COPIES,
     prepare: messages::prepare,
 };
 

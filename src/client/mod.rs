@@ -6,14 +6,34 @@ pub mod openai;
 
 pub use endpoint::{Api, ENDPOINTS, Endpoint};
 
-use crate::{config::Config, failure::Result, forcing::Enforcement, json::Json, messages::EventWriter};
+use crate::{
+    config::Config,
+    failure::Result,
+    forcing::Enforcement,
+    headers::Headers,
+    json::{Document, Json},
+    memory::Heap,
+    messages::{EventWriter, Framing},
+};
 use std::borrow::Cow;
 
 /// What an endpoint may know, besides the body, while it prepares a request.
 pub struct Context<'a> {
     pub config: &'a Config,
+    pub headers: &'a Headers,
+    /// The VM's heap, with the body in it.
+    pub heap: Heap,
     /// Seconds since 1970. Asking costs a call to the proxy, so only those that need it do.
     pub now: &'a dyn Fn() -> u64,
+}
+
+impl Context<'_> {
+    /// The parsed body, if there is room to make a request of it.
+    pub fn admit<'t>(&self, document: Document<'t>) -> Result<Document<'t>> {
+        const PIECES: usize = 8;
+        self.heap.make_room(PIECES, document.working_bytes() / PIECES)?;
+        Ok(document)
+    }
 }
 
 /// A request that is ready for the upstream, and what is needed to handle its reply.
@@ -36,9 +56,9 @@ pub enum ReplyForm {
     #[default]
     Unread,
     /// A message in the upstream's own dialect, which is rewritten only if it is checked.
-    Messages,
+    Messages(Framing),
     /// A message in another dialect.
-    Translated { writer: Box<dyn EventWriter>, is_streamed: bool },
+    Translated { writer: Box<dyn EventWriter>, framing: Framing },
     /// What this makes of the whole body, which is no message.
     Mapped(Mapping),
 }

@@ -3,7 +3,7 @@
 mod protobuf;
 mod settings;
 
-use crate::{json::Text, models::Models};
+use crate::{json::Text, memory::Heap, models::Models, report::Field};
 use std::{collections::BTreeMap, time::Duration};
 
 /// Stands for the allowed tools in the instruction and the correction.
@@ -14,6 +14,7 @@ const INSTRUCTION: &str = "A tool call is required in this turn: call {tools}. S
 const CORRECTION: &str = "That reply was not accepted, because this turn requires a call to {tools}. Make that call \
     now, and write no other text.";
 
+/// All the settings.
 pub struct Config {
     /// Empty means all.
     hosts: Vec<String>,
@@ -26,8 +27,11 @@ pub struct Config {
     pub(crate) prompt_caching: bool,
     pub(crate) max_request_bytes: u64,
     pub(crate) max_buffered_bytes: u64,
+    /// The fields that are published one by one.
+    pub(crate) filter_state: Vec<&'static Field>,
 }
 
+/// The settings under `forcing`.
 pub(crate) struct Forcing {
     pub always_rewrite: bool,
     pub attempts: u64,
@@ -48,9 +52,12 @@ impl Wording {
     }
 }
 
+/// The settings under `reask`.
 pub(crate) struct Reask {
     pub cluster: Option<String>,
     pub authority: Option<String>,
+    /// More of the client's headers for a re-ask that goes straight to the cluster, in lower case.
+    pub headers: Vec<String>,
     /// For all of a request's re-asks together.
     pub timeout: Duration,
     pub memory_bytes: u64,
@@ -66,13 +73,20 @@ impl Default for Config {
                 instruction: Wording::new(INSTRUCTION),
                 correction: Wording::new(CORRECTION),
             },
-            reask: Reask { cluster: None, authority: None, timeout: Duration::from_secs(280), memory_bytes: 256 << 20 },
+            reask: Reask {
+                cluster: None,
+                authority: None,
+                headers: Vec::new(),
+                timeout: Duration::from_secs(280),
+                memory_bytes: 256 << 20,
+            },
             aliases: BTreeMap::new(),
             models: Models::default(),
             default_max_tokens: None,
             prompt_caching: true,
             max_request_bytes: 128 << 20,
             max_buffered_bytes: 1 << 30,
+            filter_state: Vec::new(),
         }
     }
 }
@@ -86,6 +100,10 @@ impl Config {
         Ok(config)
     }
 
+    pub(crate) fn heap_limit(&self) -> u64 {
+        Heap::limit_for(self.reask.memory_bytes, self.max_request_bytes.min(self.max_buffered_bytes))
+    }
+
     pub(crate) fn serves(&self, authority: &str) -> bool {
         if self.hosts.is_empty() {
             return true;
@@ -94,7 +112,7 @@ impl Config {
         let port = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
         let name = port.map_or(&*authority, |(name, _)| name).trim_end_matches('.');
         self.hosts.iter().any(|host| match host.strip_prefix('*') {
-            Some(suffix) => name.ends_with(suffix),
+            Some(suffix) => name.ends_with(suffix) || authority.ends_with(suffix),
             None => host == name || *host == authority,
         })
     }

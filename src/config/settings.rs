@@ -5,6 +5,7 @@ use crate::{
     failure::Result,
     json::{self, Document, Node},
     models::{Effort, Model, Models, Thinking},
+    report::FIELDS,
 };
 use std::time::Duration;
 
@@ -25,6 +26,7 @@ const SETTINGS: &[Setting<Config>] = &[
     ("forcing", |config, value| section(&mut config.forcing, value, FORCING)),
     ("reask", |config, value| section(&mut config.reask, value, REASK)),
     ("aliases", aliases),
+    ("filter_state", filter_state),
     ("models", models),
     ("default_max_tokens", |config, value| tokens(value).map(|tokens| config.default_max_tokens = Some(tokens))),
     ("prompt_caching", |config, value| value.flag().map(|on| config.prompt_caching = on)),
@@ -44,6 +46,7 @@ const FORCING: &[Setting<Forcing>] = &[
 const REASK: &[Setting<Reask>] = &[
     ("cluster", |reask, value| name(value).map(|name| reask.cluster = Some(name))),
     ("authority", |reask, value| host(value).map(|host| reask.authority = Some(host))),
+    ("headers", |reask, value| header_names(value).map(|names| reask.headers = names)),
     // No ping flows during a re-ask, and clients give up after 300 s of silence.
     ("timeout_seconds", |reask, value| integer(value, 1, 299).map(|time| reask.timeout = Duration::from_secs(time))),
     ("memory_bytes", |reask, value| integer(value, 0, 512 << 20).map(|bytes| reask.memory_bytes = bytes)),
@@ -54,6 +57,9 @@ const MODEL: &[Setting<Model>] = &[
     ("forces_natively", |row, value| value.flag().map(|yes| row.forces_natively = yes)),
     ("binds_thinking", |row, value| value.flag().map(|yes| row.binds_thinking = yes)),
     ("system_messages", |row, value| value.flag().map(|yes| row.system_messages = yes)),
+    ("weak_system_messages", |row, value| value.flag().map(|yes| row.weak_system_messages = yes)),
+    ("needs_thinking", |row, value| value.flag().map(|yes| row.needs_thinking = yes)),
+    ("large_schemas", |row, value| value.flag().map(|yes| row.large_schemas = yes)),
     ("thinking", |row, value| value.choice(&Thinking::NAMES).map(|thinking| row.thinking = thinking)),
     ("efforts", |row, value| {
         let efforts = value.one_or_many().map(|effort| effort.choice(&Effort::NAMES));
@@ -96,6 +102,21 @@ fn host(value: Node) -> Result<String> {
     } else {
         Err(value.expected("a host name, with no scheme or path"))
     }
+}
+
+fn header_names(value: Node) -> Result<Vec<String>> {
+    let header_name = |value: Node| {
+        let name = name(value)?.to_ascii_lowercase();
+        let is_plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
+        if is_plain { Ok(name) } else { Err(value.expected("a header's name")) }
+    };
+    value.one_or_many().map(header_name).collect()
+}
+
+fn filter_state(config: &mut Config, value: Node) -> Result<()> {
+    let fields: Vec<_> = FIELDS.iter().map(|field| (field.name, field)).collect();
+    config.filter_state = value.one_or_many().map(|name| name.choice(&fields)).collect::<Result<_>>()?;
+    Ok(())
 }
 
 fn aliases(config: &mut Config, value: Node) -> Result<()> {

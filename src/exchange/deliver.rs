@@ -1,98 +1,111 @@
 //! The stage in which a message goes to the client: through the reader, the ladder if there is one, and the writer.
 
-use super::{Chunk, Host, Reask, Shared, Stage, Step, Transition};
+use super::{Chunk, Host, Reask, Shared, Stage, Step, Transition, head::Head};
 use crate::{
-    budget::Lease,
     failure::Failure,
     forcing::{Ladder, Next},
     limits,
-    messages::{Event, EventWriter, Reader},
+    messages::{Event, EventWriter, Framing, Reader},
     report::{Outcome, Report},
 };
 
 /// A reply on its way to the client.
 pub(super) struct Delivery {
+    /// The headers that an answer in this reply's place is made from.
+    pub head: Head,
     reads: Framing,
     reader: Reader,
-    ladder: Option<Box<Ladder>>,
-    client: Client,
-    retained: Lease,
+    pub ladder: Option<Box<Ladder>>,
+    pub client: Client,
 }
 
-/// Whether a message comes as events or as one JSON object.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Framing {
-    Stream,
-    Whole,
-}
-
-/// The dialect's writer, and how the reply that it was given ended.
-struct Client {
+/// The dialect's writer, and what it has been given.
+pub(super) struct Client {
     writer: Box<dyn EventWriter>,
+    pub framing: Framing,
+    has_content: bool,
     outcome: Option<Outcome>,
-}
-
-impl Framing {
-    pub fn of(is_streamed: bool) -> Self {
-        if is_streamed { Self::Stream } else { Self::Whole }
-    }
+    pub failure: Option<Failure>,
 }
 
 impl Delivery {
-    pub fn new(reads: Framing, ladder: Option<Box<Ladder>>, writer: Box<dyn EventWriter>, retained: Lease) -> Self {
-        Self { reads, reader: Reader::default(), ladder, client: Client { writer, outcome: None }, retained }
+    pub fn new(
+        head: Head,
+        reads: Framing,
+        mut ladder: Option<Box<Ladder>>,
+        writer: Box<dyn EventWriter>,
+        writes: Framing,
+    ) -> Self {
+        if let (Some(ladder), Framing::Stream, Framing::Stream) = (&mut ladder, reads, writes) {
+            ladder.stream_live();
+        }
+        let client = Client { writer, framing: writes, has_content: false, outcome: None, failure: None };
+        Self { head, reads, reader: Reader::default(), ladder, client }
     }
 
     pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
+        // Admission leaves room for replies to grow. If that runs out all the same, the largest meet this first.
+        let has_room = || shared.heap(host).has_room(Reader::COPIES, chunk.size + self.reader.content_bytes());
         match self.reads {
-            _ if chunk.size > limits::REPLY_BYTES => self.fail(&too_large()),
+            _ if chunk.size > limits::REPLY_BYTES => {
+                self.read(|reader, each| reader.fail(&Failure::oversized_reply(), each))
+            }
+            Framing::Whole if !chunk.end_of_stream => return (Stage::Delivering(self), Step::wait()),
+            _ if !has_room() => self.read(|reader, each| reader.fail(&Failure::out_of_memory(), each)),
             Framing::Stream => self.read(|reader, each| reader.chunk(&chunk.read(host), chunk.end_of_stream, each)),
-            Framing::Whole if chunk.end_of_stream => self.read(|reader, each| reader.whole(&chunk.read(host), each)),
-            Framing::Whole => return (Stage::Delivering(self), Step::wait()),
+            Framing::Whole => self.read(|reader, each| reader.whole(&chunk.read(host), each)),
         }
-        let ladder_bytes = self.ladder.as_ref().map_or(0, |ladder| ladder.retained());
-        let retained = self.reader.retained() + ladder_bytes + self.client.retained();
-        if retained > limits::REPLY_BYTES {
-            self.fail(&too_large());
-        } else if !self.retained.resize(retained, limits::ALL_REPLIES_BYTES) {
-            self.fail(&Failure::out_of_memory());
-        }
-        match self.climb(|ladder, client| ladder.next(&shared.config.forcing, client)) {
-            Next::Ask(request) => Reask::begin(self, request, chunk, shared, host),
-            Next::Deliver => self.flush(chunk.size, shared),
+        match self.next(shared, host) {
+            Next::Ask => Reask::after_attempt(self, chunk, shared, host),
+            Next::Deliver => self.flush(chunk.size, shared, host),
         }
     }
 
-    /// Lets the ladder take a step. Without one there is only delivering.
-    pub fn climb(&mut self, step: impl FnOnce(&mut Ladder, &mut dyn EventWriter) -> Next) -> Next {
-        self.ladder.as_mut().map_or(Next::Deliver, |ladder| step(ladder, &mut self.client))
+    /// What follows the events so far. Without a ladder there is only delivering.
+    pub fn next(&mut self, shared: &Shared, host: &impl Host) -> Next {
+        let nonce = &|| host.now().as_nanos() as u64;
+        self.ladder
+            .as_mut()
+            .map_or(Next::Deliver, |ladder| ladder.next(&shared.config.forcing, nonce, &mut self.client))
     }
 
     /// Sends the client what has been written, in place of the `held` bytes that the proxy has in hand.
-    pub fn flush(mut self: Box<Self>, held: usize, shared: &mut Shared) -> Transition {
-        let Some(written) = self.client.take() else {
-            self.close(&mut shared.report);
-            return shared.break_off();
-        };
+    pub fn flush(mut self: Box<Self>, held: usize, shared: &mut Shared, host: &impl Host) -> Transition {
+        // SDKs do not raise on an error under status 200, so a reply that is not streamed fails by its status.
+        if self.client.framing == Framing::Whole && self.client.failure.is_some() {
+            return self.answer_with_failure(shared, host);
+        }
+        let step = Step::replace(held, self.take(shared, host));
         if self.client.outcome.is_none() {
-            return (Stage::Delivering(self), Step::replace(held, written));
+            return (Stage::Delivering(self), step);
         }
         self.close(&mut shared.report);
-        (Stage::Discarding, Step::replace(held, written))
+        (Stage::Discarding, step)
+    }
+
+    /// What has been written since the last call.
+    pub fn take(&mut self, shared: &mut Shared, host: &impl Host) -> String {
+        let written = self.client.take();
+        if self.client.has_content && !written.is_empty() {
+            shared.note_content(host);
+        }
+        written
+    }
+
+    /// Replaces the whole reply by the failure that it ended in.
+    pub fn answer_with_failure(mut self: Box<Self>, shared: &mut Shared, host: &impl Host) -> Transition {
+        let failure = self.client.failure.take().unwrap_or_else(|| Failure::bad_reply("it failed."));
+        let headers = self.head.carried_over(shared, host);
+        self.close(&mut shared.report);
+        shared.answer(&failure, Outcome::Broken, headers)
     }
 
     pub fn close(self, report: &mut Report) {
         report.outcome = self.client.outcome.unwrap_or(report.outcome);
-        report.tokens = self.reader.usage().tokens();
+        (report.tokens, report.is_estimated) = self.reader.tokens();
         if let Some(ladder) = self.ladder {
             ladder.close(report);
         }
-    }
-
-    /// A first attempt that has come whole is delivered instead.
-    fn fail(&mut self, failure: &Failure) {
-        self.read(|reader, each| reader.fail(failure, each));
-        self.climb(Ladder::give_up);
     }
 
     fn read(&mut self, read: impl FnOnce(&mut Reader, &mut dyn FnMut(Event))) {
@@ -106,18 +119,15 @@ impl Delivery {
 impl EventWriter for Client {
     fn write(&mut self, event: Event) {
         self.outcome = self.outcome.or(Outcome::after(&event));
+        match &event {
+            Event::Open(_) => self.has_content = true,
+            Event::Fail(failure, _) => self.failure = Some((*failure).clone()),
+            _ => {}
+        }
         self.writer.write(event);
     }
 
-    fn take(&mut self) -> Option<String> {
+    fn take(&mut self) -> String {
         self.writer.take()
     }
-
-    fn retained(&self) -> usize {
-        self.writer.retained()
-    }
-}
-
-fn too_large() -> Failure {
-    Failure::bad_reply(format_args!("it is larger than {} bytes.", limits::REPLY_BYTES))
 }

@@ -1,5 +1,6 @@
 //! What an exchange may ask of the proxy, and what it tells the proxy to do.
 
+use crate::memory::Lease;
 use std::{rc::Rc, time::Duration};
 
 /// Questions only. Headers and body are those of the event being handled.
@@ -8,6 +9,8 @@ pub trait Host {
     fn body(&self) -> Vec<u8>;
     /// Since 1970.
     fn now(&self) -> Duration;
+    /// All the bytes that the VM has allocated.
+    fn heap_bytes(&self) -> u64;
     /// The cluster that the request was routed to.
     fn cluster(&self) -> Option<String>;
     /// Envoy's `response.code_details`: who made the reply, and why it ended.
@@ -45,7 +48,8 @@ pub enum Action {
         size: usize,
         body: Rc<String>,
     },
-    /// Answer the client with JSON, in place of the upstream.
+    /// Answer the client in place of the upstream. Once the reply's headers have gone on, this works only if a filter
+    /// ahead of this one holds them; otherwise the client's stream is reset.
     Reply {
         status: u16,
         headers: Vec<(&'static str, String)>,
@@ -55,6 +59,10 @@ pub enum Action {
     Call(Callout),
     /// Break off the reply.
     Reset,
+    /// Set the filter state `wasm.toolgate.NAME`.
+    SetState(&'static str, String),
+    /// Log a warning, which holds none of the client's text.
+    Warn(String),
 }
 
 /// A request of the filter's own.
@@ -64,6 +72,8 @@ pub struct Callout {
     pub headers: Vec<(String, String)>,
     pub body: String,
     pub timeout: Duration,
+    /// Its share of the budget. The proxy must keep this until the callout returns, even if the client leaves.
+    pub lease: Rc<Lease>,
 }
 
 impl Step {

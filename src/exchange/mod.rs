@@ -1,6 +1,8 @@
 //! One request's life, without I/O: events in, actions out.
 
+mod callout;
 mod deliver;
+mod head;
 mod host;
 mod reask;
 mod receive;
@@ -11,6 +13,8 @@ mod watch;
 
 pub use host::{Action, Callout, Host, Step};
 pub use shared::Budgets;
+
+pub use crate::memory::Lease;
 
 use crate::{
     client::Endpoint,
@@ -58,7 +62,7 @@ enum Stage {
     /// The reply is a message that is being checked or translated.
     Delivering(Box<Delivery>),
     /// The end of the reply is held back while the upstream is asked again.
-    Reasking(Reask),
+    Reasking(Box<Reask>),
     /// The reply is no message, and is held until it can be replaced.
     Replacing(Replacement),
     /// The client has its answer, and the rest of the upstream's is thrown away.
@@ -85,6 +89,7 @@ impl Exchange {
             return None;
         }
         let mut shared = Shared::new(config, budgets, endpoint, headers, upstream_path);
+        shared.began = config.filter_state.iter().any(|field| field.is_timed()).then(|| host.now());
         let (stage, step) = Receiving::begin(end_of_stream, &mut shared, host);
         Some((Self { stage, shared, held_reply: None }, step))
     }
@@ -101,6 +106,19 @@ impl Exchange {
         self.advance(|stage, shared| match stage {
             Stage::Receiving(receiving) => receiving.trailers(shared, host),
             later => (later, shared.rest_of_request()),
+        })
+    }
+
+    /// Whether the request's body is still coming in, so that [`tick`](Self::tick) is due now and then.
+    pub fn is_receiving(&self) -> bool {
+        matches!(self.stage, Stage::Receiving(_))
+    }
+
+    /// Lets time pass, in which an upload may turn out to have stalled.
+    pub fn tick(&mut self, host: &impl Host) -> Step {
+        self.advance(|stage, shared| match stage {
+            Stage::Receiving(receiving) => receiving.tick(shared, host),
+            later => (later, Step::wait()),
         })
     }
 
@@ -155,33 +173,45 @@ impl Exchange {
         })
     }
 
-    pub fn close(self, host: &impl Host) -> Report {
-        let mut report = self.shared.report;
-        self.stage.close(&mut report);
+    /// The report, and the filter state to publish for the last time.
+    pub fn close(self, host: &impl Host) -> (Report, Vec<Action>) {
+        let Self { stage, mut shared, .. } = self;
+        stage.close(&mut shared.report);
         // Envoy breaks off a reply without telling its filters.
         let is_broken = |details: String| details.starts_with("upstream_") || details.contains("timeout");
-        if report.outcome == Outcome::ClientLeft && host.reply_details().is_some_and(is_broken) {
-            report.outcome = Outcome::Broken;
+        if shared.report.outcome == Outcome::ClientLeft && host.reply_details().is_some_and(is_broken) {
+            shared.report.outcome = Outcome::Broken;
         }
-        report
+        let published = shared.published().collect();
+        (shared.report, published)
     }
 
     /// The one place where the stage changes.
     fn advance(&mut self, event: impl FnOnce(Stage, &mut Shared) -> Transition) -> Step {
-        let (next, step) = event(std::mem::take(&mut self.stage), &mut self.shared);
+        let was_over = self.stage.is_over();
+        let (next, mut step) = event(std::mem::take(&mut self.stage), &mut self.shared);
+        // Traces and Lua filters look when the reply ends, which is before the log.
+        if next.is_over() && !was_over {
+            step.actions.splice(..0, self.shared.published());
+        }
         self.stage = next;
         step
     }
 }
 
 impl Stage {
+    fn is_over(&self) -> bool {
+        matches!(self, Self::Discarding | Self::Passing)
+    }
+
     /// Ends a stage that has not run its course, noting what it had found.
     fn close(self, report: &mut Report) {
         match self {
             Self::Watching(watch) => watch.close(report),
             Self::Delivering(delivery) => delivery.close(report),
             Self::Reasking(reask) => reask.close(report),
-            Self::Receiving(_) | Self::Sent(_) | Self::Replacing(_) | Self::Discarding | Self::Passing => {}
+            Self::Sent(sent) => sent.close(report),
+            Self::Receiving(_) | Self::Replacing(_) | Self::Discarding | Self::Passing => {}
         }
     }
 }

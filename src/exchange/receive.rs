@@ -2,28 +2,30 @@
 
 use super::{Action, Chunk, Host, Sent, Shared, Stage, Step, Transition};
 use crate::{
-    budget::has_room,
-    client::{Context, Prepared, ReplyForm},
+    client::{Context, Prepared},
     failure::{Failure, Result},
-    forcing::{Enforcement, Ladder, Rung},
+    forcing::{Enforcement, Kept, Ladder},
     json, limits,
-    report::Outcome,
+    memory::Heap,
+    report::{Outcome, Rung},
 };
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 
 /// A request whose body is not yet whole.
 pub(super) struct Receiving {
     /// How much of it the proxy is holding.
     held: usize,
+    /// When it was last seen to have grown enough, and its size then.
+    progress: Option<(Duration, usize)>,
 }
 
 impl Receiving {
     /// Takes the request's headers, which go on before the body is known.
     pub fn begin(end_of_stream: bool, shared: &mut Shared, host: &impl Host) -> Transition {
         let stage = if shared.endpoint.has_body() {
-            admit(end_of_stream, shared).map(|()| Stage::Receiving(Self { held: 0 }))
+            admit(end_of_stream, shared).map(|()| Stage::Receiving(Self { held: 0, progress: None }))
         } else {
-            prepare("", shared, host).and_then(|prepared| send(prepared, None, shared))
+            prepare("", shared, host).map(|prepared| send(prepared, None, shared))
         };
         match stage {
             Ok(stage) => (stage, Step::go(header_changes(shared))),
@@ -32,11 +34,11 @@ impl Receiving {
     }
 
     pub fn body(self, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
-        let taken = make_room(chunk.size, shared).and_then(|()| {
+        let taken = check_size(chunk.size as u64, shared).and_then(|()| make_room(chunk.size, shared)).and_then(|()| {
             if chunk.end_of_stream {
                 rewrite(chunk.size, shared, host)
             } else {
-                Ok((Stage::Receiving(Self { held: chunk.size }), Step::wait()))
+                Ok((Stage::Receiving(Self { held: chunk.size, ..self }), Step::wait()))
             }
         });
         taken.unwrap_or_else(|failure| refuse(&failure, shared))
@@ -45,6 +47,21 @@ impl Receiving {
     pub fn trailers(self, shared: &mut Shared, host: &impl Host) -> Transition {
         let chunk = Chunk { size: self.held, end_of_stream: true };
         self.body(chunk, shared, host)
+    }
+
+    /// Refuses an upload that has stalled, so that it gives its share of the budget back.
+    pub fn tick(mut self, shared: &mut Shared, host: &impl Host) -> Transition {
+        let now = host.now();
+        match self.progress {
+            Some((since, size)) if self.held < size + limits::UPLOAD_BYTES => {
+                if now.saturating_sub(since).as_secs() >= limits::UPLOAD_SECONDS {
+                    let problem = format!("The body's upload stalled for {} seconds.", limits::UPLOAD_SECONDS);
+                    return refuse(&Failure::new(408, problem), shared);
+                }
+            }
+            _ => self.progress = Some((now, self.held)),
+        }
+        (Stage::Receiving(self), Step::wait())
     }
 }
 
@@ -57,7 +74,12 @@ fn admit(end_of_stream: bool, shared: &Shared) -> Result<()> {
         return Err(empty_body());
     }
     let declared = shared.headers.get("content-length").and_then(|length| length.parse().ok());
-    check_size(declared.unwrap_or_default(), shared)
+    let declared = declared.unwrap_or_default();
+    check_size(declared, shared)?;
+    if shared.budgets.buffered.used() + declared > shared.config.max_buffered_bytes {
+        return Err(Failure::out_of_memory());
+    }
+    Ok(())
 }
 
 fn header_changes(shared: &Shared) -> Vec<Action> {
@@ -68,16 +90,24 @@ fn header_changes(shared: &Shared) -> Vec<Action> {
 }
 
 fn check_size(size: u64, shared: &Shared) -> Result<()> {
-    let limit = shared.config.max_request_bytes * shared.endpoint.size_factor;
+    let largest = shared.config.max_request_bytes * shared.endpoint.size_factor;
+    let (limit, setting) = (largest, "max_request_bytes").min((shared.config.max_buffered_bytes, "max_buffered_bytes"));
     if size > limit {
-        return Err(Failure::new(413, format!("The body is larger than {limit} bytes (max_request_bytes).")));
+        return Err(Failure::new(413, format!("The body is larger than {limit} bytes ({setting}).")));
     }
     Ok(())
 }
 
+/// Counts the body against the budget for the proxy's buffers.
 fn make_room(size: usize, shared: &mut Shared) -> Result<()> {
-    check_size(size as u64, shared)?;
-    if shared.buffered.resize(size, shared.config.max_buffered_bytes) { Ok(()) } else { Err(Failure::out_of_memory()) }
+    let limit = shared.config.max_buffered_bytes;
+    match shared.buffered.resize(size, limit) {
+        true => Ok(()),
+        false if size as u64 > limit => {
+            Err(Failure::new(413, format!("The translated body is larger than {limit} bytes (max_buffered_bytes).")))
+        }
+        false => Err(Failure::out_of_memory()),
+    }
 }
 
 /// Takes the whole body, and lets it go on as the upstream needs it.
@@ -85,60 +115,73 @@ fn rewrite(size: usize, shared: &mut Shared, host: &impl Host) -> Result<Transit
     if size == 0 {
         return Err(empty_body());
     }
-    if !has_room(shared.endpoint.copies, size) {
-        return Err(Failure::out_of_memory());
-    }
+    let before = shared.heap(host);
+    before.make_room(shared.endpoint.copies, size)?;
     let bytes = host.body();
     let text = json::utf8(&bytes)?;
     let mut prepared = prepare(text, shared, host)?;
     let has_byte_order_mark = text.len() < size;
     let body = prepared.body.take().or_else(|| has_byte_order_mark.then(|| text.into())).map(Rc::new);
-    let stage = send(prepared, body.as_ref(), shared)?;
+    drop(bytes);
+    make_room(body.as_ref().map_or(0, |body| body.len()).max(size), shared)?;
+    let own = host.heap_bytes().saturating_sub(before.used + body.as_ref().map_or(0, |body| body.capacity() as u64));
+    leave_room_for_running(before, own, shared)?;
+    let stage = send(prepared, body.as_ref(), shared);
     Ok((stage, body.map_or_else(Step::default, |body| Step::replace(size, body))))
 }
 
-fn prepare(text: &str, shared: &Shared, host: &impl Host) -> Result<Prepared> {
-    (shared.endpoint.prepare)(text, &Context { config: &shared.config, now: &|| host.now().as_secs() })
+/// Admits a request that holds `own` bytes of the heap until its reply ends. Apart from what is kept for re-asks, the
+/// running requests may take half of the heap that way. The other half is for them to grow into.
+fn leave_room_for_running(before: Heap, own: u64, shared: &Shared) -> Result<()> {
+    let share = before.limit.saturating_sub(shared.config.reask.memory_bytes) / 2;
+    if own > share {
+        return Err(before.never_fits());
+    }
+    let running = before.used.saturating_sub(shared.budgets.kept.used());
+    if running + own > share { Err(Failure::out_of_memory()) } else { Ok(()) }
 }
 
-fn send(prepared: Prepared, body: Option<&Rc<String>>, shared: &mut Shared) -> Result<Stage> {
+fn prepare(text: &str, shared: &Shared, host: &impl Host) -> Result<Prepared> {
+    let now = &|| host.now().as_secs();
+    (shared.endpoint.prepare)(
+        text,
+        &Context { config: &shared.config, headers: &shared.headers, heap: shared.heap(host), now },
+    )
+}
+
+fn send(prepared: Prepared, body: Option<&Rc<String>>, shared: &mut Shared) -> Stage {
     let Prepared { model, enforcement, dropped, reply, .. } = prepared;
     if let Some(model) = model {
         shared.report.model = model;
     }
-    let ladder = enforcement.and_then(|enforcement| ladder(enforcement, body, shared));
-    let mut retained = shared.budgets.replies.lease();
-    if let ReplyForm::Translated { writer, .. } = &reply
-        && !retained.resize(writer.retained(), limits::ALL_REPLIES_BYTES)
-    {
-        return Err(Failure::out_of_memory());
-    }
+    let ladder = match enforcement {
+        None => None,
+        Some(Enforcement::ByModel) => {
+            shared.report.forced = Some(Rung::ByModel);
+            None
+        }
+        Some(Enforcement::Checked(terms)) => {
+            let needed = body.filter(|_| terms.may_reask(&shared.config.forcing));
+            Some(Box::new(Ladder::new(terms, needed.map_or(Kept::Nothing, |body| keep(body, shared)))))
+        }
+    };
     shared.is_request_sent = true;
-    Ok(Stage::Sent(Box::new(Sent { reply, ladder, dropped, retained })))
+    Stage::Sent(Box::new(Sent { reply, ladder, dropped }))
 }
 
-/// Past the budget, a request goes on with the instruction alone.
-fn ladder(enforcement: Enforcement, body: Option<&Rc<String>>, shared: &mut Shared) -> Option<Box<Ladder>> {
-    let Enforcement::Checked(terms) = enforcement else {
-        shared.report.forced = Some(Rung::ByModel);
-        return None;
-    };
-    let mut ladder = Ladder::new(terms);
-    shared.report.forced = Some(ladder.met());
-    if let Some(body) = body.filter(|_| ladder.may_reask(&shared.config.forcing)) {
-        let mut lease = shared.budgets.kept.lease();
-        if lease.resize(body.len(), shared.config.reask.memory_bytes) {
-            ladder.keep(body.clone(), lease);
-        } else {
-            shared.report.reask_skipped = true;
-        }
+/// Past the budget, a request goes on with its first attempt alone.
+fn keep(body: &Rc<String>, shared: &mut Shared) -> Kept {
+    let (mut lease, limit) = (shared.budgets.kept.lease(), shared.config.reask.memory_bytes);
+    if lease.resize(body.len(), limit) {
+        return Kept::Request(body.clone(), lease.into());
     }
-    Some(ladder.into())
+    shared.report.reask_skipped = true;
+    if body.len() as u64 > limit { Kept::Nothing } else { Kept::CrowdedOut }
 }
 
 fn refuse(failure: &Failure, shared: &mut Shared) -> Transition {
-    let retry_after = (failure.status == 503).then(|| ("retry-after", "1".into()));
-    shared.answer(failure, Outcome::Refused, retry_after.into_iter().collect())
+    shared.buffered.release();
+    shared.answer(failure, Outcome::Refused, Vec::new())
 }
 
 fn empty_body() -> Failure {

@@ -1,7 +1,13 @@
 //! The stage in which a reply that is no message is held until it is whole, and then replaced.
 
 use super::{Chunk, Host, Shared, Stage, Step, Transition};
-use crate::{client::Mapping, limits, messages, report::Outcome};
+use crate::{
+    client::{Api, Mapping},
+    failure::Failure,
+    limits,
+    messages::{self, Reader},
+    report::Outcome,
+};
 
 /// What a reply is replaced by.
 pub(super) enum Replacement {
@@ -13,17 +19,26 @@ pub(super) enum Replacement {
 impl Replacement {
     pub fn body(self, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
         let body = match chunk {
-            Chunk { size, .. } if size > limits::REPLY_BYTES => Vec::new(),
+            Chunk { size, .. } if size > limits::REPLY_BYTES || !shared.heap(host).has_room(Reader::COPIES, size) => {
+                Vec::new()
+            }
             Chunk { end_of_stream: true, .. } => chunk.read(host),
             Chunk { end_of_stream: false, .. } => return (Stage::Replacing(self), Step::wait()),
         };
         let replacement = match self {
-            Self::Error(status) => shared.endpoint.api.error_body(&messages::error::from_reply(status, &body)),
-            Self::Mapped(mapping) => {
-                let Ok(mapped) = mapping(&body, &shared.config) else { return shared.break_off() };
-                shared.report.outcome = Outcome::Ok;
-                mapped
+            Self::Error(_) if shared.endpoint.api == Api::Anthropic && messages::error::is_own(&body) => {
+                return (Stage::Passing, Step::default());
             }
+            Self::Error(status) => shared.endpoint.api.error_body(&messages::error::from_reply(status, &body)),
+            Self::Mapped(mapping) => match mapping(&body, &shared.config) {
+                Ok(mapped) => {
+                    shared.report.outcome = Outcome::Ok;
+                    mapped
+                }
+                Err(failure) => {
+                    return shared.answer(&Failure::bad_reply(failure.message), Outcome::Broken, Vec::new());
+                }
+            },
         };
         (Stage::Discarding, Step::replace(chunk.size, replacement.into_string()))
     }

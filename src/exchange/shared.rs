@@ -1,15 +1,15 @@
 //! What all the stages of an exchange share, and the two ways in which any of them can end it.
 
-use super::{Action, Stage, Step, Transition};
+use super::{Action, Host, Stage, Step, Transition};
 use crate::{
-    budget::{Budget, Lease},
     client::Endpoint,
     config::Config,
     failure::Failure,
     headers::{Headers, JSON},
+    memory::{Budget, Heap, Lease},
     report::{Outcome, Report},
 };
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 
 /// The part of an exchange that lasts from its first stage to its last.
 pub(super) struct Shared {
@@ -20,7 +20,9 @@ pub(super) struct Shared {
     pub headers: Headers,
     pub upstream_path: String,
     pub is_request_sent: bool,
-    /// The request's share of the proxy's buffers.
+    /// When the request began, if the time to its first content is to be published.
+    pub began: Option<Duration>,
+    /// The request's share of the proxy's buffers. A retry policy keeps its body there until its stream ends.
     pub buffered: Lease,
     pub report: Report,
 }
@@ -29,11 +31,9 @@ pub(super) struct Shared {
 #[derive(Clone, Default)]
 pub struct Budgets {
     /// Request bodies in the proxy's buffers.
-    buffered: Budget,
+    pub(super) buffered: Budget,
     /// Requests kept for a re-ask.
     pub(super) kept: Budget,
-    /// What is retained of replies.
-    pub(super) replies: Budget,
 }
 
 impl Shared {
@@ -51,9 +51,29 @@ impl Shared {
             headers,
             upstream_path,
             is_request_sent: false,
+            began: None,
             buffered: budgets.buffered.lease(),
             report: Report::new(endpoint.label),
         }
+    }
+
+    pub fn heap(&self, host: &impl Host) -> Heap {
+        Heap { used: host.heap_bytes(), limit: self.config.heap_limit() }
+    }
+
+    /// Notes that the client is getting content.
+    pub fn note_content(&mut self, host: &impl Host) {
+        if let Some(began) = self.began.take() {
+            self.report.first_token_ms = Some(host.now().saturating_sub(began).as_millis() as u64);
+        }
+    }
+
+    /// Publishes the fields that the settings list, as they stand.
+    pub fn published(&self) -> impl Iterator<Item = Action> {
+        self.config
+            .filter_state
+            .iter()
+            .filter_map(|field| Some(Action::SetState(field.name, field.value(&self.report)?)))
     }
 
     /// What comes of the request once it has been answered goes on only if the request did.
@@ -70,6 +90,9 @@ impl Shared {
     ) -> Transition {
         self.report.outcome = outcome;
         headers.push(("content-type", JSON.into()));
+        if failure.status == 503 && !headers.iter().any(|(name, _)| *name == "retry-after") {
+            headers.push(("retry-after", "1".into()));
+        }
         let api = self.endpoint.api;
         let reply =
             Action::Reply { status: api.status(failure.status), headers, body: api.error_body(failure).into_string() };
@@ -84,8 +107,8 @@ impl Shared {
 }
 
 impl Budgets {
-    /// The bytes that requests now hold, in the proxy and in the VM.
+    /// The bytes that requests now hold, by both budgets.
     pub fn used(&self) -> u64 {
-        self.buffered.used() + self.kept.used() + self.replies.used()
+        self.buffered.used() + self.kept.used()
     }
 }

@@ -1,10 +1,9 @@
 //! The stage in which a reply passes byte for byte, and is only read for its usage.
 
-use super::{Chunk, Host, Shared, Stage, Step, Transition, deliver::Framing};
+use super::{Chunk, Host, Shared, Stage, Step, Transition};
 use crate::{
-    budget::Lease,
     limits,
-    messages::{Event, Reader},
+    messages::{Event, Framing, Reader},
     report::{Outcome, Report},
 };
 
@@ -14,22 +13,21 @@ pub(super) struct Watch {
     reader: Reader,
     /// What has passed of a reply that is not streamed.
     gathered: Vec<u8>,
-    retained: Lease,
 }
 
 impl Watch {
-    pub fn new(framing: Framing, retained: Lease) -> Self {
-        Self { framing, reader: Reader::skimming(), gathered: Vec::new(), retained }
+    pub fn new(framing: Framing) -> Self {
+        Self { framing, reader: Reader::skimming(), gathered: Vec::new() }
     }
 
     /// Past the limits the reply still passes, but its tokens go uncounted.
     pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
-        let retained = chunk.size + self.gathered.len() + self.reader.retained();
-        let outcome = if retained <= limits::REPLY_BYTES && self.retained.resize(retained, limits::ALL_REPLIES_BYTES) {
-            self.read(chunk.read(host), chunk)
-        } else {
-            Some(Outcome::Ok)
-        };
+        let bytes = chunk.size + self.gathered.len();
+        let has_room = bytes <= limits::REPLY_BYTES && shared.heap(host).has_room(Reader::COPIES, bytes);
+        let outcome = if has_room { self.read(chunk.read(host), chunk) } else { Some(Outcome::Ok) };
+        if self.reader.has_content() {
+            shared.note_content(host);
+        }
         let Some(outcome) = outcome else { return (Stage::Watching(self), Step::default()) };
         shared.report.outcome = outcome;
         self.close(&mut shared.report);
@@ -37,7 +35,7 @@ impl Watch {
     }
 
     pub fn close(self, report: &mut Report) {
-        report.tokens = self.reader.usage().tokens();
+        (report.tokens, report.is_estimated) = self.reader.tokens();
     }
 
     /// Returns how the reply ended, if it has.

@@ -1,11 +1,19 @@
 //! Calls to the host. The SDK panics on an unexpected status, so none is made that could meet one.
 
-use crate::exchange::{Action, Host};
+use crate::exchange::{Action, Callout, Host};
+use cap::Cap;
 use proxy_wasm::{
     hostcalls,
-    types::{BufferType, MapType, Status},
+    types::{BufferType, LogLevel, MapType},
 };
-use std::time::{Duration, UNIX_EPOCH};
+use std::{
+    alloc::System,
+    time::{Duration, UNIX_EPOCH},
+};
+
+/// Counts all that the VM allocates. The core sets the limit, so that it can refuse a request rather than trap.
+#[global_allocator]
+static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
 /// The headers and body of one message.
 #[derive(Clone, Copy)]
@@ -31,6 +39,10 @@ impl Host for Envoy {
         hostcalls::get_current_time().ok().and_then(|now| now.duration_since(UNIX_EPOCH).ok()).unwrap_or_default()
     }
 
+    fn heap_bytes(&self) -> u64 {
+        ALLOCATOR.allocated() as u64
+    }
+
     fn cluster(&self) -> Option<String> {
         property(vec!["xds", "cluster_name"])
     }
@@ -41,26 +53,43 @@ impl Host for Envoy {
 }
 
 impl Envoy {
-    /// Only a callout can fail.
-    pub fn perform(self, action: Action) -> Result<(), Status> {
-        match action {
-            Action::SetHeader(name, value) => hostcalls::set_map_value(self.headers, name, Some(&value)),
-            Action::RemoveHeader(name) => hostcalls::remove_map_value(self.headers, name),
-            Action::ReplaceBody { size, body } => hostcalls::set_buffer(self.body, 0, size, body.as_bytes()),
-            Action::Reply { status, headers, body } => {
-                let headers = headers.iter().map(|(name, value)| (*name, value.as_str())).collect();
-                hostcalls::send_http_response(status.into(), headers, Some(body.as_bytes()))
-            }
-            Action::Call(callout) => {
-                let headers = callout.headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
-                let body = Some(callout.body.as_bytes());
-                hostcalls::dispatch_http_call(&callout.cluster, headers, body, Vec::new(), callout.timeout)
-                    .map(drop)
-                    .inspect_err(|_| log::warn!("toolgate: cannot ask again through cluster {:?}", callout.cluster))
-            }
-            Action::Reset => hostcalls::reset_http_response(),
+    /// Carries out the actions, but for a callout, which is returned.
+    pub fn perform(self, actions: Vec<Action>) -> Option<Callout> {
+        let mut callout = None;
+        for action in actions {
+            // The SDK gives an error for none of these.
+            let _ = match action {
+                Action::SetHeader(name, value) => hostcalls::set_map_value(self.headers, name, Some(&value)),
+                Action::RemoveHeader(name) => hostcalls::remove_map_value(self.headers, name),
+                Action::ReplaceBody { size, body } => hostcalls::set_buffer(self.body, 0, size, body.as_bytes()),
+                Action::Reply { status, headers, body } => {
+                    let headers = headers.iter().map(|(name, value)| (*name, value.as_str())).collect();
+                    hostcalls::send_http_response(status.into(), headers, Some(body.as_bytes()))
+                }
+                Action::Reset => hostcalls::reset_http_response(),
+                Action::SetState(name, value) => {
+                    hostcalls::set_property(vec![&["toolgate.", name].concat()], Some(value.as_bytes()))
+                }
+                Action::Warn(line) => hostcalls::log(LogLevel::Warn, &format!("toolgate: {line}")),
+                Action::Call(call) => {
+                    callout = Some(call);
+                    Ok(())
+                }
+            };
         }
+        callout
     }
+}
+
+/// Sends a callout, and returns its token. `None` if it cannot start, as when there is no such cluster.
+pub fn dispatch(callout: &Callout) -> Option<u32> {
+    let headers = callout.headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+    let body = Some(callout.body.as_bytes());
+    hostcalls::dispatch_http_call(&callout.cluster, headers, body, Vec::new(), callout.timeout).ok()
+}
+
+pub fn set_tick(period: Duration) {
+    let _ = hostcalls::set_tick_period(period);
 }
 
 fn property(path: Vec<&str>) -> Option<String> {

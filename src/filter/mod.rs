@@ -3,6 +3,7 @@
 mod envoy;
 mod metrics;
 mod stream;
+mod waiting;
 
 use crate::{config::Config, exchange::Budgets};
 use proxy_wasm::{
@@ -12,7 +13,7 @@ use proxy_wasm::{
 use std::rc::Rc;
 
 proxy_wasm::main! {{
-    proxy_wasm::set_log_level(LogLevel::Warn);
+    proxy_wasm::set_log_level(LogLevel::Info);
     proxy_wasm::set_root_context(|_| Box::<Plugin>::default());
 }}
 
@@ -21,12 +22,18 @@ thread_local! {
     static BUDGETS: Budgets = Budgets::default();
 }
 
+/// One configuration of the filter, on one worker.
 #[derive(Default)]
 struct Plugin {
     config: Rc<Config>,
+    waiting: Rc<waiting::Waiting>,
 }
 
-impl Context for Plugin {}
+impl Context for Plugin {
+    fn on_http_call_response(&mut self, token: u32, header_count: usize, _: usize, _: usize) {
+        self.waiting.callout_returned(token, header_count > 0);
+    }
+}
 
 impl RootContext for Plugin {
     fn on_configure(&mut self, _: usize) -> bool {
@@ -34,6 +41,8 @@ impl RootContext for Plugin {
             Ok(config) => {
                 self.config = config.into();
                 metrics::define_fixed();
+                envoy::set_tick(waiting::TICK);
+                log::info!("toolgate {} is loaded", env!("CARGO_PKG_VERSION"));
                 true
             }
             Err(problem) => {
@@ -43,8 +52,13 @@ impl RootContext for Plugin {
         }
     }
 
-    fn create_http_context(&self, _: u32) -> Option<Box<dyn HttpContext>> {
-        Some(Box::new(stream::Stream::Unread(self.config.clone())))
+    fn on_tick(&mut self) {
+        self.waiting.tick();
+    }
+
+    fn create_http_context(&self, context_id: u32) -> Option<Box<dyn HttpContext>> {
+        let (config, waiting) = (self.config.clone(), self.waiting.clone());
+        Some(Box::new(stream::Stream { context_id, config, waiting, exchange: None, is_upload_watched: false }))
     }
 
     fn get_type(&self) -> Option<ContextType> {

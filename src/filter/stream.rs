@@ -2,8 +2,9 @@
 
 use super::{
     BUDGETS,
-    envoy::{CALLOUT, Envoy, REPLY, REQUEST},
+    envoy::{Envoy, REPLY, REQUEST},
     metrics,
+    waiting::{Handle, Waiting},
 };
 use crate::{
     config::Config,
@@ -13,44 +14,42 @@ use proxy_wasm::{
     traits::{Context, HttpContext},
     types::Action as Flow,
 };
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
-pub enum Stream {
-    Unread(Rc<Config>),
-    Handled(Box<Exchange>),
-    Untouched,
+/// One request that crosses the filter.
+pub struct Stream {
+    pub context_id: u32,
+    pub config: Rc<Config>,
+    pub waiting: Rc<Waiting>,
+    /// `None` if the request is left alone. [`Waiting`] refers to it too, but weakly.
+    pub exchange: Option<Rc<RefCell<Exchange>>>,
+    pub is_upload_watched: bool,
 }
 
 impl Stream {
     /// `side` is the message that the event's actions apply to.
     fn handle(&mut self, side: Envoy, event: impl FnOnce(&mut Exchange) -> Step) -> Flow {
-        let Self::Handled(exchange) = self else { return Flow::Continue };
-        let mut step = event(exchange);
-        while step.actions.into_iter().try_for_each(|action| side.perform(action)).is_err() {
-            step = exchange.callout_reply(false, &CALLOUT);
+        let Some(shared) = &self.exchange else { return Flow::Continue };
+        let Ok(mut exchange) = shared.try_borrow_mut() else { return Flow::Continue };
+        let step = event(&mut exchange);
+        let handle = || Handle { context_id: self.context_id, exchange: Rc::downgrade(shared) };
+        if let Some(callout) = side.perform(step.actions) {
+            self.waiting.send_soon(handle(), callout);
+        }
+        if step.hold && exchange.is_receiving() && !std::mem::replace(&mut self.is_upload_watched, true) {
+            self.waiting.watch_upload(handle());
         }
         if step.hold { Flow::Pause } else { Flow::Continue }
     }
 }
 
-impl Context for Stream {
-    fn on_http_call_response(&mut self, _: u32, header_count: usize, _: usize, _: usize) {
-        let is_handled = matches!(self, Self::Handled(_));
-        let flow = self.handle(REPLY, |exchange| exchange.callout_reply(header_count > 0, &CALLOUT));
-        if is_handled && flow == Flow::Continue {
-            self.resume_http_response();
-        }
-    }
-}
+impl Context for Stream {}
 
 impl HttpContext for Stream {
     fn on_http_request_headers(&mut self, _: usize, end_of_stream: bool) -> Flow {
-        let Self::Unread(config) = std::mem::replace(self, Self::Untouched) else { return Flow::Continue };
-        let Some((exchange, step)) = BUDGETS.with(|budgets| Exchange::begin(&config, budgets, end_of_stream, &REQUEST))
-        else {
-            return Flow::Continue;
-        };
-        *self = Self::Handled(Box::new(exchange));
+        let begun = BUDGETS.with(|budgets| Exchange::begin(&self.config, budgets, end_of_stream, &REQUEST));
+        let Some((exchange, step)) = begun else { return Flow::Continue };
+        self.exchange = Some(Rc::new(RefCell::new(exchange)));
         self.handle(REQUEST, |_| step)
     }
 
@@ -75,8 +74,9 @@ impl HttpContext for Stream {
     }
 
     fn on_log(&mut self) {
-        if let Self::Handled(exchange) = std::mem::replace(self, Self::Untouched) {
-            let report = exchange.close(&REPLY);
+        if let Some(exchange) = self.exchange.take().and_then(Rc::into_inner) {
+            let (report, published) = exchange.into_inner().close(&REPLY);
+            REPLY.perform(published);
             metrics::count(&report);
             self.set_property(vec!["toolgate"], Some(report.line().as_bytes()));
         }

@@ -8,24 +8,29 @@ use crate::{
 use std::collections::BTreeSet;
 
 pub fn place(request: &mut Request, instruction: Text<'static>, model: &Model) {
-    let instruction = Body::Text(instruction).into();
     let last_user_turn = request.turns.iter().rposition(|turn| turn.role == Role::User);
-    match last_user_turn {
-        Some(last) if (model.system_messages || model.binds_thinking) && request.holds_thinking() => {
-            if model.system_messages {
-                move_cache_mark(request);
-                // After the client's own system messages, but ahead of a prefill.
-                let notes = request.turns.iter().skip(last + 1).take_while(|turn| turn.role == Role::System).count();
-                request.turns.insert(last + 1 + notes, Turn::new(Role::System, vec![instruction]));
-            } else if !awaits_server_result(request) {
-                move_cache_mark(request);
-                if let Some(turn) = request.turns.get_mut(last) {
-                    turn.content.edit(|blocks| blocks.push(instruction));
-                }
-            }
-        }
-        _ => request.system.get_or_insert(Content::Blocks(Vec::new())).edit(|blocks| blocks.push(instruction)),
+    let spares_system = (model.system_messages || model.binds_thinking) && request.holds_thinking();
+    let Some(last) = last_user_turn.filter(|_| spares_system) else { return append_to_system(request, instruction) };
+    if awaits_server_result(request) {
+        return;
     }
+    move_cache_mark(request);
+    let instruction = Body::Text(instruction).into();
+    if model.system_messages && !model.weak_system_messages {
+        // After the client's own system messages, but ahead of a prefill.
+        let notes = request.turns.iter().skip(last + 1).take_while(|turn| turn.role == Role::System).count();
+        request.turns.insert(last + 1 + notes, Turn::new(Role::System, vec![instruction]));
+    } else if let Some(turn) = request.turns.get_mut(last) {
+        turn.content.edit(|blocks| blocks.push(instruction));
+    }
+}
+
+/// Some servers join the blocks of `system` with nothing between, so this one begins with a blank line.
+pub fn append_to_system(request: &mut Request, instruction: Text<'static>) {
+    request.system.get_or_insert(Content::Blocks(Vec::new())).edit(|blocks| {
+        let gap = Text::escaped(if blocks.is_empty() { "" } else { "\\n\\n" });
+        blocks.push(Body::Text(Text::joined(&[&gap, &instruction])).into());
+    });
 }
 
 /// A top-level mark would land on what is appended, and write an entry that no later turn matches.

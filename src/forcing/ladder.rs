@@ -1,249 +1,342 @@
-//! Instruct, correct, constrain; and else the model's own words.
+//! Instruct, correct, constrain; and else an error that says why.
 
 use super::{
-    Terms,
-    constraint::Constraint,
-    gate::{Gate, reread},
-    reask,
+    ReplyThinking, Terms,
+    attempt::{Attempt, Fate, Role},
+    breach::{self, Breach},
+    constraint::{Constraint, Shaping},
+    question::Question,
+    release::{self, Streamed},
+    verdict::{self, Step, Verdict},
 };
 use crate::{
-    budget::{Lease, has_room},
     config::Forcing,
-    json::{Document, Json, Text},
-    messages::{Ending, Event, EventWriter, Reader, Stop, Usage},
-    report::Report,
-    schema,
+    failure::{Failure, Result},
+    json::Node,
+    limits,
+    memory::Lease,
+    messages::{self, Ending, Event, EventWriter, Framing, Reader, Stop, Usage},
+    report::{Keeping, Report, Rung},
 };
 use std::rc::Rc;
 
-/// How a demand came to be met.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rung {
-    /// The model forces natively, and was left to.
-    ByModel,
-    Instruct,
-    Correct,
-    Constrain,
-    Unmet,
-    /// An error came, or the client left, before there was a reply to judge.
-    Interrupted,
+/// Stands between the upstream's reply and the client.
+///
+/// Feed it the first attempt through [`event`](Self::event), and after each chunk do what [`next`](Self::next) says.
+/// To ask again, send its [`question`](Self::question) and hand back the [`answer`](Self::answer), or the reason why
+/// there is [`no_answer`](Self::no_answer). Each says what comes next.
+pub struct Ladder {
+    terms: Box<Terms>,
+    kept: Kept,
+    attempt: Attempt,
+    /// How the attempt ended, until it has been judged.
+    ending: Option<Ending>,
+    /// The attempts that were asked again, in order.
+    failed: Vec<Judged>,
+    streamed: Streamed,
+    constraint: Option<Constraint>,
+    /// The upstream has refused `strict` or a format, so no further request has either.
+    are_schemas_refused: bool,
+    is_paused: bool,
+    pauses: usize,
+    has_started: bool,
+    /// What all the replies cost, and what the re-asks' alone did.
+    usage: Usage,
+    reask_usage: Usage,
+    /// How the promise came out, once it has.
+    outcome: Option<(Rung, Keeping)>,
+}
+
+/// The first request, for as long as it may be needed again.
+pub enum Kept {
+    /// With its share of `reask.memory_bytes`.
+    Request(Rc<String>, Rc<Lease>),
+    /// Other requests left no room for it, so trying later may help.
+    CrowdedOut,
+    Nothing,
 }
 
 /// What is to happen after an attempt.
 pub enum Next {
-    /// Send this request, and hand back its answer.
-    Ask(String),
+    /// Send the ladder's question.
+    Ask,
     /// Send the client what has been written.
     Deliver,
 }
 
-/// Stands between the upstream's reply and the client.
-///
-/// Feed it the first attempt through [`event`](Self::event). Then do what [`next`](Self::next) says, and
-/// what each [`answer`](Self::answer) says.
-pub struct Ladder {
-    terms: Terms,
-    /// The first request, for as long as it may be needed again.
-    kept: Option<(Rc<String>, Lease)>,
-    gate: Gate,
-    /// The ending of a first attempt that is being held back.
-    failed: Option<Ending>,
-    attempt: u64,
-    constraint: Option<Constraint>,
-    lowers_effort: bool,
-    /// What the re-asks cost.
-    spent: Usage,
-    met: Rung,
-    answered: u64,
-    unanswered: u64,
-    is_skipped: bool,
+/// An attempt, and what was made of it.
+struct Judged {
+    attempt: Attempt,
+    ending: Ending,
+    verdict: Verdict,
+    /// It was the first attempt, the second or the third.
+    number: usize,
+}
+
+impl Terms {
+    /// Whether the request may have to be sent again.
+    pub fn may_reask(&self, settings: &Forcing) -> bool {
+        (settings.attempts > 1 && !self.is_resumed) || self.carries_schemas || self.promise.resumes_pauses
+    }
 }
 
 impl Ladder {
-    pub fn new(terms: Terms) -> Self {
+    pub fn new(terms: Box<Terms>, kept: Kept) -> Self {
         Self {
-            gate: Gate::new(terms.is_resumed || !terms.demand.required),
+            attempt: Attempt::new(Framing::Whole, &terms),
             terms,
-            kept: None,
-            failed: None,
-            attempt: 1,
+            kept,
+            ending: None,
+            failed: Vec::new(),
+            streamed: Streamed::default(),
             constraint: None,
-            lowers_effort: false,
-            spent: Usage::default(),
-            met: Rung::Interrupted,
-            answered: 0,
-            unanswered: 0,
-            is_skipped: false,
+            are_schemas_refused: false,
+            is_paused: false,
+            pauses: 0,
+            has_started: false,
+            usage: Usage::default(),
+            reask_usage: Usage::default(),
+            outcome: None,
         }
     }
 
-    pub fn may_reask(&self, settings: &Forcing) -> bool {
-        settings.attempts > 1 && !self.terms.is_resumed
-    }
-
-    pub fn keep(&mut self, request: Rc<String>, lease: Lease) {
-        self.kept = Some((request, lease));
+    /// Lets the first attempt's blocks through ahead of the verdict where that is safe: it is a stream, and the client
+    /// reads it as one.
+    pub fn stream_live(&mut self) {
+        self.attempt = Attempt::new(Framing::Stream, &self.terms);
     }
 
     pub fn event(&mut self, event: Event, client: &mut dyn EventWriter) {
         match event {
-            Event::Open(block) => self.gate.open(block, &self.terms, client),
-            Event::Delta(delta) => self.gate.delta(delta, client),
-            Event::Close => self.gate.close(client),
-            Event::End(ending) => {
-                let is_met = self.terms.is_resumed || self.is_met(&self.gate);
-                if is_met || self.kept.is_none() || !invites_reask(&self.gate, &ending) {
-                    self.met = if is_met { Rung::Instruct } else { Rung::Unmet };
-                    self.finish(ending, client);
-                } else {
-                    self.lowers_effort = thinking_ran_out(&self.gate, &ending);
-                    self.failed = Some(ending);
+            Event::Start(_) if self.has_started => {}
+            Event::Start(_) => {
+                self.has_started = true;
+                client.write(event);
+                if self.terms.thinking == ReplyThinking::Shown || self.are_schemas_refused {
+                    client.write(Event::Edited);
                 }
             }
-            Event::Fail(..) => {
-                self.kept = None;
-                self.gate.release(client);
-                client.write(event);
+            Event::Open(block) => self.attempt.open(block, &self.terms, client),
+            Event::Delta(delta) => self.attempt.delta(delta, &self.terms, client),
+            Event::Close => self.attempt.close(client),
+            Event::End(ending) => self.ending = Some(ending),
+            Event::Fail(..) | Event::Ping | Event::Unknown(_) | Event::Remark(_) | Event::Edited => client.write(event),
+        }
+        // Once a call has gone out, only a strict one beside it or a pause can lead to another request.
+        let promise = &self.terms.promise;
+        let has_live_call =
+            self.attempt.entries.last().is_some_and(|it| it.role == Role::Call && it.fate == Fate::Sent);
+        if has_live_call && !promise.tools.has_strict && !promise.resumes_pauses {
+            self.kept = Kept::Nothing;
+        }
+    }
+
+    /// What follows the events so far. `nonce` gives a number that differs from request to request.
+    pub fn next(&mut self, settings: &Forcing, nonce: &dyn Fn() -> u64, client: &mut dyn EventWriter) -> Next {
+        let Some(mut ending) = self.ending.take() else { return Next::Deliver };
+        self.usage.add(&ending.usage);
+        let has_call = self.attempt.entries.iter().any(|entry| matches!(entry.role, Role::Call | Role::Answer));
+        self.attempt.restate(&mut ending, has_call);
+        self.is_paused = ending.stop() == Stop::Paused && self.terms.promise.resumes_pauses;
+        if self.is_paused && self.pauses < limits::PAUSES && matches!(self.kept, Kept::Request(..)) {
+            self.pauses += 1;
+            self.attempt.hold_all();
+            return Next::Ask;
+        }
+        self.is_paused = false;
+        let mut attempt = std::mem::replace(&mut self.attempt, Attempt::new(Framing::Whole, &self.terms));
+        let verdict =
+            verdict::judge(&mut attempt, &ending, &self.terms, &Step { constraint: self.constraint.as_ref(), nonce });
+        let mut judged = Judged { attempt, ending, verdict, number: self.failed.len() + 1 };
+        if judged.number == 1 && judged.breach().is_some() {
+            self.streamed = Streamed::of(&judged.attempt);
+        }
+        match judged.verdict {
+            Verdict::Valid | Verdict::Mended => self.deliver(judged, client),
+            Verdict::Unfinished => {
+                let best = self.take_fallback().unwrap_or(judged);
+                self.deliver(best, client)
             }
-            Event::Start(_) | Event::Ping | Event::Unknown(_) => client.write(event),
-        }
-        if self.gate.has_allowed_call {
-            self.kept = None;
+            Verdict::Invalid(_) | Verdict::Broken(_) => {
+                let may_ask = (judged.number as u64) < settings.attempts
+                    && !self.terms.is_resumed
+                    && judged.can_be_taken_back(&self.terms);
+                if may_ask && matches!(self.kept, Kept::Request(..)) {
+                    release::lasting(&mut judged.attempt, client);
+                    self.failed.push(judged);
+                    return Next::Ask;
+                }
+                let crowded = (may_ask && matches!(self.kept, Kept::CrowdedOut)).then(Failure::out_of_memory);
+                self.failed.push(judged);
+                self.give_up(crowded, client)
+            }
         }
     }
 
-    /// What follows the events so far.
-    pub fn next(&mut self, settings: &Forcing, client: &mut dyn EventWriter) -> Next {
-        if self.failed.is_none() {
-            return Next::Deliver;
+    /// Takes a 400 to the first request. True if the ladder has a question without what the upstream may have refused.
+    pub fn ask_without_schemas(&mut self) -> bool {
+        self.are_schemas_refused = self.terms.carries_schemas && matches!(self.kept, Kept::Request(..));
+        self.are_schemas_refused
+    }
+
+    pub fn kept(&self) -> &Kept {
+        &self.kept
+    }
+
+    /// The body of the re-ask that is due. Asking twice gives the same.
+    pub fn question(&mut self, settings: &Forcing) -> Result<String> {
+        let Kept::Request(first, _) = &self.kept else { return Err(Failure::out_of_memory()) };
+        let first = first.clone();
+        let document = messages::parse(&first)?;
+        let mut question = Question::new(document.root())?;
+        if self.are_schemas_refused && self.terms.carries_schemas {
+            question.remove_schemas(&self.terms);
         }
-        self.is_skipped = !has_room(2, self.kept.as_ref().map_or(0, |(request, _)| request.len()));
-        let request = if self.is_skipped { None } else { self.next_request(settings) };
-        request.map_or_else(|| self.give_up(client), Next::Ask)
+        if self.failed.iter().any(|it| it.attempt.has_thinking && it.ending.stop() == Stop::MaxTokens) {
+            question.lower_effort(&self.terms);
+        }
+        self.constraint = self.constraint_for(document.root());
+        if let Some((failed, breach)) = self.failed.last().and_then(|it| Some((&it.attempt, it.breach()?))) {
+            match (&self.constraint, breach) {
+                (Some(constraint), _) => question.constrain(failed, breach, constraint),
+                (None, Breach::Disallowed(_)) if self.failed.len() > 1 => question.rule_out_calls(failed, breach),
+                (None, _) => question.correct(failed, breach, &self.terms, settings),
+            }
+        }
+        if self.is_paused {
+            question.resume(&self.attempt);
+        }
+        Ok(question.into_body())
     }
 
-    /// `None` if there is no step left.
-    fn next_request(&mut self, settings: &Forcing) -> Option<String> {
-        self.attempt += 1;
-        let (first, _) = self.kept.as_ref().filter(|_| self.attempt <= settings.attempts)?;
-        let document = crate::messages::parse(first).ok()?;
-        let demand = &self.terms.demand;
-        let mut request = reask::repeat(document.root(), self.lowers_effort.then_some(&self.terms)).ok()?;
-        let prompt = if self.attempt == 2 {
-            demand.correction(settings)
-        } else if demand.required {
-            let constraint = self.constraint.insert(Constraint::new(document.root(), demand)?);
-            request.constrain(Some(constraint.schema()));
-            Text::plain(constraint.prompt())
-        } else {
-            request.constrain(None);
-            Text::plain("Answer without calling a tool.")
-        };
-        Some(request.follow_up(self.gate.quote(), prompt, first.len()))
-    }
-
-    /// Takes a re-ask's reply. `nonce` makes the id of a call unique.
-    pub fn answer(&mut self, reply: &[u8], nonce: u64, settings: &Forcing, client: &mut dyn EventWriter) -> Next {
-        let (mut gate, mut ending) = (Gate::new(false), None);
-        Reader::default().whole(reply, &mut |event| match event {
-            Event::Open(block) => gate.open(block, &self.terms, client),
-            Event::Close => gate.close(client),
-            Event::End(end) => ending = Some(end),
-            _ => {}
+    /// Takes the body of a re-ask's successful reply. An error is what is wrong with it, for [`Self::no_answer`].
+    pub fn answer(&mut self, body: &[u8], framing: Framing, client: &mut dyn EventWriter) -> Result<()> {
+        // The whole of it is read first, so that the client gets nothing of one that breaks half way.
+        let mut failure = None;
+        Reader::default().all(body, framing, &mut |event| {
+            if let Event::Fail(reason, _) = event {
+                failure = Some(reason.clone());
+            }
         });
-        let Some(mut ending) = ending else {
-            self.unanswered += 1;
-            return self.give_up(client);
-        };
-        self.answered += 1;
-        self.spent.add(&ending.usage);
-        if let Some(constraint) = &self.constraint
-            && !gate.has_allowed_call
-            && ending.stop() == Stop::Done
-            && let Some((name, input)) = constraint.call(&gate.words())
-        {
-            let id = format!("toolu_{:016x}", xxhash_rust::xxh3::xxh3_64_with_seed(reply, nonce));
-            let call = Json::object(|call| {
-                call.field("type", "tool_use");
-                call.field("id", id);
-                call.field("name", name);
-                call.field("input", input);
-            });
-            reread(call.as_str(), |call| gate.open(call, &self.terms, client));
-            gate.close(client);
-            ending.restate("tool_use");
-        }
-        let is_met = self.is_met(&gate);
-        if is_met || gate.has_lasting_block {
-            self.met = match (is_met, self.attempt > 2) {
-                (false, _) => Rung::Unmet,
-                (true, false) => Rung::Correct,
-                (true, true) => Rung::Constrain,
-            };
-            ending.usage = self.failed.take().unwrap_or_default().usage;
-            self.gate = gate;
-            self.finish(ending, client);
-            return Next::Deliver;
-        }
-        self.lowers_effort |= thinking_ran_out(&gate, &ending);
-        if invites_reask(&gate, &ending) { self.next(settings, client) } else { self.give_up(client) }
+        failure.map_or(Ok(()), Err)?;
+        let mut reader = Reader::default();
+        reader.all(body, framing, &mut |event| self.event(event, client));
+        self.reask_usage.add(reader.usage());
+        Ok(())
     }
 
-    /// Delivers the first attempt as it was.
-    pub fn give_up(&mut self, client: &mut dyn EventWriter) -> Next {
-        if let Some(ending) = self.failed.take() {
-            self.met = Rung::Unmet;
-            self.finish(ending, client);
+    /// Takes the failure of a re-ask.
+    pub fn no_answer(&mut self, failure: Failure, client: &mut dyn EventWriter) -> Next {
+        let has_format = self.constraint.as_ref().is_some_and(|constraint| constraint.format().is_some());
+        if failure.status == 400 && has_format {
+            self.are_schemas_refused = true;
+            return Next::Ask;
         }
+        self.give_up(Some(failure), client)
+    }
+
+    /// Adds how the promise came out, and what the re-asks cost.
+    pub fn close(self, report: &mut Report) {
+        let (rung, keeping) = self.outcome.unwrap_or((Rung::Interrupted, Keeping::Interrupted));
+        report.forced = self.terms.first_rung.map(|_| rung);
+        report.promise = Some(keeping);
+        report.tokens = report.tokens.plus(self.reask_usage.tokens());
+    }
+
+    /// The third step's constraint, if that step is due and one call is what is missing.
+    fn constraint_for(&self, request: Node) -> Option<Constraint> {
+        let promise = &self.terms.promise;
+        let [_, latest] = self.failed.as_slice() else { return None };
+        let shaping =
+            if self.terms.takes_formats && !self.are_schemas_refused { Shaping::Format } else { Shaping::Prompt };
+        let held_calls = latest.attempt.of_role(Role::Call).filter(|entry| entry.fate == Fate::Held);
+        match latest.breach()? {
+            // A format holds one call, and the others would be lost.
+            Breach::InvalidCall { .. } if held_calls.count() > 1 => None,
+            Breach::InvalidCall { tool, .. } => Constraint::new(request, |name| name == tool, shaping),
+            Breach::InvalidAnswer { .. } => Constraint::new(request, |name| promise.is_answer_tool(name), shaping),
+            _ if promise.demand.required => Constraint::new(request, |name| promise.demand.allows(name), shaping),
+            _ => None,
+        }
+    }
+
+    /// The earliest attempt that keeps the promise, although its values are invalid.
+    fn take_fallback(&mut self) -> Option<Judged> {
+        let position = self.failed.iter().position(|judged| matches!(judged.verdict, Verdict::Invalid(_)))?;
+        Some(self.failed.remove(position))
+    }
+
+    /// Ends with the best that there is. `failure` is why the ladder stops short, if it does.
+    fn give_up(&mut self, failure: Option<Failure>, client: &mut dyn EventWriter) -> Next {
+        let attempts = self.failed.len();
+        if let Some(fallback) = self.take_fallback() {
+            return self.deliver(fallback, client);
+        }
+        if failure.is_none()
+            && let Some(cut) = self.failed.pop_if(|judged| judged.ending.stop() == Stop::MaxTokens)
+        {
+            return self.deliver(Judged { verdict: Verdict::Unfinished, ..cut }, client);
+        }
+        let broken = || {
+            let said = self.failed.iter().rev().map(|it| breach::quotation(&it.attempt)).find(|said| !said.is_empty());
+            Some(self.failed.last()?.breach()?.failure(&self.terms.promise, attempts, &said.unwrap_or_default()))
+        };
+        let failure = failure.or_else(broken).unwrap_or_else(|| Failure::bad_reply("it could not be judged."));
+        if attempts > 0 {
+            self.outcome = Some((Rung::Unmet, Keeping::Unmet));
+        }
+        self.kept = Kept::Nothing;
+        client.write(Event::Fail(&failure, None));
         Next::Deliver
     }
 
-    pub fn met(&self) -> Rung {
-        self.met
-    }
-
-    /// Adds what became of the demand, and what the re-asks cost.
-    pub fn close(self, report: &mut Report) {
-        report.forced = Some(self.met);
-        report.tokens = report.tokens.plus(self.spent.tokens());
-        report.reasks_answered = self.answered;
-        report.reasks_failed += self.unanswered;
-        report.reask_skipped |= self.is_skipped;
-    }
-
-    pub fn retained(&self) -> usize {
-        self.gate.retained()
-    }
-
-    fn is_met(&self, gate: &Gate) -> bool {
-        let demand = &self.terms.demand;
-        // Under the third step's format, JSON in words is a call's wrapping, and no answer.
-        let answer_schema = demand.answer_schema.as_ref().filter(|_| self.constraint.is_none());
-        let is_answer = |schema: &String| {
-            let words = gate.words();
-            let answer = Json::unfenced(&words);
-            let answer = answer.as_ref().and_then(|answer| Document::parse(answer.as_str()).ok());
-            answer.is_some_and(|answer| schema::fits(answer.root(), schema))
+    fn deliver(&mut self, judged: Judged, client: &mut dyn EventWriter) -> Next {
+        let Judged { mut attempt, mut ending, verdict, number } = judged;
+        self.kept = Kept::Nothing;
+        let is_met =
+            !matches!(verdict, Verdict::Unfinished) || attempt.has_allowed_call || !self.terms.promise.demand.required;
+        let rung = match number {
+            _ if !is_met => Rung::Unmet,
+            1 => self.terms.first_rung.unwrap_or(Rung::Instruct),
+            2 => Rung::Correct,
+            _ => Rung::Constrain,
         };
-        gate.has_allowed_call || (!gate.has_withheld_call && (!demand.required || answer_schema.is_some_and(is_answer)))
-    }
-
-    /// `ending` holds the first attempt's usage.
-    fn finish(&mut self, mut ending: Ending, client: &mut dyn EventWriter) {
-        self.kept = None;
-        ending.usage.add(&self.spent);
-        self.gate.release(client);
-        if ending.stop() == Stop::ToolUse && !self.gate.has_client_call {
-            ending.restate("end_turn");
+        let keeping = match verdict {
+            Verdict::Unfinished => Keeping::Interrupted,
+            Verdict::Invalid(_) | Verdict::Broken(_) => Keeping::Invalid,
+            Verdict::Valid | Verdict::Mended if number > 1 => Keeping::Corrected,
+            Verdict::Mended => Keeping::Mended,
+            Verdict::Valid => Keeping::Kept,
+        };
+        self.outcome = Some((rung, keeping));
+        if number > 1 {
+            self.streamed.remove_from(&mut attempt);
         }
+        let has_lost_call = attempt.of_role(Role::Disallowed).next().is_some();
+        if number > 1 || keeping == Keeping::Mended || has_lost_call {
+            client.write(Event::Edited);
+        }
+        release::all(&mut attempt, &self.terms, client);
+        attempt.restate(&mut ending, self.streamed.has_call() || attempt.has_sent(Role::Call));
+        ending.usage = std::mem::take(&mut self.usage);
         client.write(Event::End(ending));
+        Next::Deliver
     }
 }
 
-fn invites_reask(gate: &Gate, ending: &Ending) -> bool {
-    !gate.has_lasting_block && matches!(ending.stop(), Stop::Done | Stop::ToolUse | Stop::MaxTokens)
-}
+impl Judged {
+    fn breach(&self) -> Option<&Breach> {
+        match &self.verdict {
+            Verdict::Invalid(breach) | Verdict::Broken(breach) => Some(breach),
+            Verdict::Valid | Verdict::Mended | Verdict::Unfinished => None,
+        }
+    }
 
-fn thinking_ran_out(gate: &Gate, ending: &Ending) -> bool {
-    gate.has_thinking && ending.stop() == Stop::MaxTokens
+    /// Whether the client has none of what is at fault.
+    fn can_be_taken_back(&self, terms: &Terms) -> bool {
+        let is_all_suspect = matches!(self.breach(), Some(Breach::Unenforced));
+        let mut calls = self.attempt.of_role(Role::Call);
+        let has_sent_fault = calls.any(|entry| entry.fate == Fate::Sent && (is_all_suspect || entry.faults.is_some()));
+        !has_sent_fault && !(terms.promise.answer.is_some() && self.attempt.has_sent(Role::Words))
+    }
 }

@@ -1,62 +1,120 @@
-//! Makes a forced tool choice work where the upstream refuses it. This knows Messages and no other dialect.
+//! Holds a reply to what its request was promised. This knows Messages and no other dialect.
 //!
-//! [`rewrite`] turns the choice into `auto` plus an instruction. A [`Ladder`] then checks the reply, and asks again
-//! until the call comes.
+//! [`rewrite`] turns a forced choice into `auto` plus an instruction. A [`Ladder`] then gathers each attempt, has it
+//! judged, and asks again until the [`Promise`] is kept or its rungs run out.
 
+mod attempt;
+mod breach;
 mod constraint;
-mod demand;
-mod gate;
 mod instruction;
 mod ladder;
-mod reask;
+mod promise;
+mod question;
+mod release;
+mod verdict;
+mod written_call;
 
-pub use demand::Demand;
-pub use ladder::{Ladder, Next, Rung};
+pub use ladder::{Kept, Ladder, Next};
+pub use promise::{Answer, Demand, Promise, Strictness, Tools};
 
 use crate::{
     config::Config,
-    json::{Json, Node},
+    json::{Document, Json, Node},
     messages::{Request, ToolChoice},
     models::{Effort, Model},
+    report::Rung,
 };
 
-/// How a request's demand is seen to.
+/// How a request's promise is seen to.
 pub enum Enforcement {
-    /// By the model itself.
+    /// By the model alone.
     ByModel,
-    Checked(Terms),
+    Checked(Box<Terms>),
 }
 
-/// What the reply to a rewritten request is held to.
+/// A promise, and what else the ladder must know of the request and its model.
 pub struct Terms {
-    demand: Demand,
-    /// Manual thinking was asked for, and so stays in the reply.
-    keeps_thinking: bool,
+    promise: Promise,
+    /// How the first attempt meets a forced choice. `None` if no call is forced.
+    first_rung: Option<Rung>,
+    thinking: ReplyThinking,
+    has_thinking_budget: bool,
     /// The request resumes a turn in which a server tool has been used.
     is_resumed: bool,
     lowest_effort: Option<Effort>,
+    takes_formats: bool,
+    /// The filter gave the request `strict` tools or an output format, which the upstream may refuse.
+    carries_schemas: bool,
 }
 
-pub fn rewrite(request: &mut Request, demand: Demand, model: &Model, config: &Config) -> Enforcement {
-    let keeps_thinking = request.sent("thinking").is_some_and(|thinking| thinking.kind() == "enabled");
-    if !config.forcing.always_rewrite
-        && model.forces_natively
-        && !keeps_thinking
-        && let Some(choice) = demand.as_tool_choice()
-    {
-        request.set("tool_choice", Json::of(choice));
-        return Enforcement::ByModel;
-    }
-    let choice = request.sent("tool_choice").map(as_auto);
-    request.set("tool_choice", choice.unwrap_or_else(|| Json::of(ToolChoice::Auto(demand.calls))));
-    // History held upstream would keep the instruction and the failed attempts.
-    request.remove("thread");
-    request.remove("resumption");
+/// What becomes of the reply's thinking. The client never sees the instruction, so on a model that binds thinking to
+/// what preceded it, thinking that followed the instruction would not replay.
+#[derive(Clone, Copy, PartialEq)]
+enum ReplyThinking {
+    Kept,
+    /// The client sees it, but it is not replayed.
+    Shown,
+    /// As in a reply that the model forced by itself.
+    Removed,
+}
+
+/// Whether the model is left to meet a forced choice by itself.
+pub fn is_left_to_model(request: &Request, model: &Model, config: &Config) -> bool {
+    !config.forcing.always_rewrite && model.forces_natively && !has_thinking_budget(request)
+}
+
+/// Sets the request's `tool_choice` for a demand that limits it, and adds an instruction where that does not say all.
+pub fn rewrite(request: &mut Request, promise: Promise, model: &Model, config: &Config) -> Box<Terms> {
+    let demand = &promise.demand;
     let is_resumed = instruction::resumes_server_tool(request);
-    if !is_resumed {
-        instruction::place(request, demand.instruction(&config.forcing), model);
+    let has_thinking_budget = has_thinking_budget(request);
+    let plain_choice = demand.as_tool_choice().filter(|_| !demand.required || is_left_to_model(request, model, config));
+    let (first_rung, thinking) = if let Some(choice) = plain_choice {
+        if demand.is_limiting() {
+            request.set("tool_choice", Json::of(choice));
+        }
+        (demand.required.then_some(Rung::ByModel), ReplyThinking::Kept)
+    } else {
+        let choice = request.sent("tool_choice").map(as_auto);
+        request.set("tool_choice", choice.unwrap_or_else(|| Json::of(ToolChoice::Auto(demand.calls))));
+        // History held upstream would keep the instruction and the failed attempts.
+        request.remove("thread");
+        request.remove("resumption");
+        if !is_resumed {
+            instruction::place(request, demand.instruction(&config.forcing), model);
+        }
+        let thinking = match demand.required {
+            _ if has_thinking_budget || model.needs_thinking => ReplyThinking::Kept,
+            true => ReplyThinking::Removed,
+            false if model.binds_thinking => ReplyThinking::Shown,
+            false => ReplyThinking::Kept,
+        };
+        (Some(Rung::Instruct), thinking)
+    };
+    let has_format = promise.answer.as_ref().is_some_and(|answer| answer.tool.is_none()) && model.structured_outputs;
+    Box::new(Terms {
+        first_rung,
+        thinking,
+        has_thinking_budget,
+        is_resumed,
+        lowest_effort: model.effort_near(Effort::Low),
+        takes_formats: model.structured_outputs,
+        carries_schemas: has_format || request.tools.iter().any(|tool| tool.strict),
+        promise,
+    })
+}
+
+impl Terms {
+    /// Whether the client is shown thinking that cannot be replayed.
+    pub fn loses_thinking(&self) -> bool {
+        self.thinking == ReplyThinking::Shown
     }
-    Enforcement::Checked(Terms { demand, keeps_thinking, is_resumed, lowest_effort: model.effort_near(Effort::Low) })
+}
+
+/// Whether the request turns on extended thinking, which Anthropic also calls manual.
+fn has_thinking_budget(request: &Request) -> bool {
+    let Some(thinking) = request.field("thinking") else { return false };
+    Document::parse(thinking.as_str()).is_ok_and(|thinking| thinking.root().kind() == "enabled")
 }
 
 /// A Messages client's choice keeps its other members.

@@ -2,7 +2,6 @@
 
 use super::{Node, long_string, surrogates};
 use crate::{
-    budget::has_room,
     failure::{Failure, Result},
     limits,
 };
@@ -51,12 +50,11 @@ impl<'a> Document<'a> {
         matches!(self.text, Cow::Owned(_))
     }
 
-    /// What is built from many small values can be far larger than their text.
-    fn can_be_worked_on(&self) -> bool {
+    /// The most memory that a request made from this document needs. What is built from many small values can be far
+    /// larger than their text.
+    pub fn working_bytes(&self) -> usize {
         const BYTES_PER_VALUE: usize = 320;
-        const PIECES: usize = 8;
-        let built = self.entries.len() * BYTES_PER_VALUE;
-        built < self.text.len() || has_room(PIECES, (built + 2 * self.text.len()) / PIECES)
+        self.entries.len() * BYTES_PER_VALUE + 2 * self.text.len()
     }
 
     fn read(text: Cow<'a, str>, opaque: Option<&'static str>) -> Result<Self> {
@@ -71,8 +69,7 @@ impl<'a> Document<'a> {
         let (problem, index) = match indexer.run() {
             Ok(()) => {
                 let Indexer { entries, has_escaped_keys, .. } = indexer;
-                let document = Self { text, entries, has_escaped_keys };
-                return if document.can_be_worked_on() { Ok(document) } else { Err(Failure::out_of_memory()) };
+                return Ok(Self { text, entries, has_escaped_keys });
             }
             Err(Halt::TooMany) => {
                 return Err(Failure::new(413, format!("The body holds more than {} JSON values.", limits::VALUES)));

@@ -31,6 +31,17 @@ impl<'a> Node<'a> {
         self.slice(self.entry.value)
     }
 
+    /// A copy of the value that outlives its document, made without parsing it again.
+    pub fn to_document(self) -> Document<'static> {
+        let origin = self.entry.value.start;
+        let moved =
+            |span: Span| Span { start: span.start.saturating_sub(origin), end: span.end.saturating_sub(origin) };
+        let entries = [self.entry].into_iter().chain(self.below);
+        let entries =
+            entries.map(|entry| Entry { key: moved(entry.key), value: moved(entry.value), ..*entry }).collect();
+        Document { text: self.raw().to_owned().into(), entries, has_escaped_keys: self.document.has_escaped_keys }
+    }
+
     /// The key that the value stands under.
     pub fn key(self) -> Cow<'a, str> {
         if self.document.has_escaped_keys { self.key_text().decode() } else { self.slice(self.entry.key).into() }

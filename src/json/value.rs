@@ -93,6 +93,10 @@ impl<'a> Json<'a> {
         self.0.len()
     }
 
+    pub fn into_text(self) -> Cow<'a, str> {
+        self.0
+    }
+
     pub fn into_string(self) -> String {
         self.0.into_owned()
     }

@@ -14,6 +14,8 @@ pub struct Block<'a> {
 pub enum Body<'a> {
     /// As a Messages client sent it.
     Sent(Node<'a>),
+    /// As the upstream wrote it in an earlier reply.
+    Written(Json<'a>),
     Text(Text<'a>),
     Image(Source<'a>),
     Document {
@@ -124,6 +126,7 @@ impl Body<'_> {
     fn write_members(&self, block: &mut Object) {
         match self {
             Self::Sent(sent) => block.copy_except(*sent, &["cache_control"]),
+            Self::Written(written) => block.merge(written),
             // It stands for several blocks, so the callers write it.
             Self::Thinking { .. } => {}
             Self::Text(text) => {

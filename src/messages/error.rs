@@ -19,6 +19,13 @@ pub fn body(failure: &Failure) -> Json<'static> {
     })
 }
 
+/// Whether an error's body has Anthropic's shape already.
+pub fn is_own(body: &[u8]) -> bool {
+    let is_own =
+        |body: Node| body.kind() == "error" && body.get("error").is_some_and(|error| error.get("type").is_some());
+    json::utf8(body).and_then(Document::parse).is_ok_and(|document| is_own(document.root()))
+}
+
 /// The failure that a reply of this status stands for, whoever sent it and whatever its body holds.
 pub fn from_reply(status: u16, body: &[u8]) -> Failure {
     let text = json::utf8(body).unwrap_or_default().trim();

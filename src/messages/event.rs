@@ -3,6 +3,7 @@
 use super::Usage;
 use crate::{
     failure::Failure,
+    headers::{EVENT_STREAM, JSON},
     json::{Json, Node, Text},
 };
 
@@ -14,6 +15,10 @@ pub enum Event<'a> {
     Open(Node<'a>),
     Delta(Node<'a>),
     Close,
+    /// Prose ahead of something else, in a reply whose answer is JSON. It must not be taken for the answer.
+    Remark(Text<'a>),
+    /// The client's copy of this turn differs from what the model wrote or saw, so its thinking cannot be replayed.
+    Edited,
     End(Ending),
     /// With the upstream's own error event, if it sent one.
     Fail(&'a Failure, Option<Node<'a>>),
@@ -21,14 +26,32 @@ pub enum Event<'a> {
     Unknown(Node<'a>),
 }
 
+/// Whether a message comes as events or as one JSON object.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Framing {
+    Stream,
+    Whole,
+}
+
+impl Framing {
+    pub fn of(is_streamed: bool) -> Self {
+        if is_streamed { Self::Stream } else { Self::Whole }
+    }
+
+    pub fn content_type(self) -> &'static str {
+        match self {
+            Self::Stream => EVENT_STREAM,
+            Self::Whole => JSON,
+        }
+    }
+}
+
 /// Writes a reply in the client's dialect.
 pub trait EventWriter {
     fn write(&mut self, event: Event);
 
-    /// What has been written since the last call. `None` if the reply failed and the dialect has no way to say so.
-    fn take(&mut self) -> Option<String>;
-
-    fn retained(&self) -> usize;
+    /// What has been written since the last call.
+    fn take(&mut self) -> String;
 }
 
 /// A piece of a streamed block.
@@ -61,7 +84,7 @@ pub fn whole_input(call: Node<'_>) -> Option<Json<'_>> {
 }
 
 /// How a reply ended, and what it cost.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ending {
     /// The stop reason as sent.
     pub reason: Text<'static>,
@@ -81,8 +104,9 @@ pub enum Stop {
     Done,
     ToolUse,
     MaxTokens,
-    /// The context window filled up, or the upstream paused the turn.
-    Interrupted,
+    ContextFull,
+    /// The upstream paused a turn in which its own tools run.
+    Paused,
     Refusal,
     BrokenSchema,
     Unknown,
@@ -94,7 +118,8 @@ impl Ending {
             "end_turn" | "stop_sequence" => Stop::Done,
             "tool_use" => Stop::ToolUse,
             "max_tokens" => Stop::MaxTokens,
-            "model_context_window_exceeded" | "pause_turn" => Stop::Interrupted,
+            "model_context_window_exceeded" => Stop::ContextFull,
+            "pause_turn" => Stop::Paused,
             "refusal" => Stop::Refusal,
             "schema_enforcement_failed" => Stop::BrokenSchema,
             _ => Stop::Unknown,

@@ -3,12 +3,14 @@
 mod block;
 pub mod error;
 mod event;
+mod gathered;
 mod reader;
 mod request;
 mod usage;
 
 pub use block::{Block, BlockKind, Body, Source};
-pub use event::{Delta, Ending, Event, EventWriter, Stop, whole_input};
+pub use event::{Delta, Ending, Event, EventWriter, Framing, Stop, whole_input};
+pub use gathered::Gathered;
 pub use reader::Reader;
 pub use request::{Calls, Content, Request, Role, Tool, ToolChoice, Turn, output_format};
 pub use usage::{Tokens, Usage};

@@ -1,9 +1,10 @@
 //! Turns the upstream's reply, streamed or whole, into well-ordered events.
 
-use super::{Ending, Event, Usage, error};
+use super::{Delta, Ending, Event, Framing, Tokens, Usage, error};
 use crate::{
     failure::{Failure, Result},
     json::{self, Json, Node, Text, surrogates},
+    limits,
     sse::Splitter,
 };
 use std::collections::BTreeMap;
@@ -11,7 +12,6 @@ use std::collections::BTreeMap;
 type Each<'a> = &'a mut dyn FnMut(Event);
 
 /// Whatever the upstream sends, the events end in exactly one `End` or `Fail`.
-#[derive(Default)]
 pub struct Reader {
     splitter: Splitter,
     message: Message,
@@ -19,17 +19,22 @@ pub struct Reader {
 
 #[derive(Default)]
 struct Message {
-    /// Whether only the usage and the ending matter, so that content goes unparsed.
+    /// Whether only the usage and the ending matter, so that blocks are only measured.
     skims: bool,
     phase: Phase,
     /// The index of the open block.
     open: Option<u64>,
     /// The events of blocks that began while another was open.
     waiting: BTreeMap<u64, Vec<String>>,
-    waiting_bytes: usize,
+    /// About how much it takes to keep all the blocks so far.
+    content_bytes: usize,
+    /// A guess at the tokens in the deltas so far.
+    streamed_tokens: u64,
     half_character: String,
     ending: Ending,
     usage: Usage,
+    /// The usage is final.
+    is_counted: bool,
 }
 
 #[derive(Default, PartialEq)]
@@ -40,9 +45,27 @@ enum Phase {
     Over,
 }
 
+impl Default for Reader {
+    fn default() -> Self {
+        Self { splitter: Splitter::new(limits::REPLY_BYTES), message: Message::default() }
+    }
+}
+
 impl Reader {
+    /// The most copies of a reply's content that reading, judging and writing it need at once.
+    pub const COPIES: usize = 6;
+
+    /// A reader that gives no blocks, and passes over large events, which hold no usage.
     pub fn skimming() -> Self {
-        Self { message: Message { skims: true, ..Message::default() }, ..Self::default() }
+        Self { splitter: Splitter::new(1 << 20), message: Message { skims: true, ..Message::default() } }
+    }
+
+    /// Reads a reply that is all at hand.
+    pub fn all(&mut self, body: &[u8], framing: Framing, each: Each) {
+        match framing {
+            Framing::Stream => self.chunk(body, true, each),
+            Framing::Whole => self.whole(body, each),
+        }
     }
 
     pub fn whole(&mut self, body: &[u8], each: Each) {
@@ -53,7 +76,7 @@ impl Reader {
     }
 
     pub fn chunk(&mut self, chunk: &[u8], end_of_stream: bool, each: Each) {
-        let mut take = |name: &[u8], data: &[u8]| self.message.frame(name, data, each);
+        let mut take = |name: &[u8], data: Option<&[u8]>| self.message.frame(name, data, each);
         self.splitter.push(chunk, &mut take);
         if end_of_stream {
             self.splitter.push(b"\n\n", &mut take);
@@ -70,8 +93,28 @@ impl Reader {
         &self.message.usage
     }
 
-    pub fn retained(&self) -> usize {
-        self.splitter.retained() + self.message.waiting_bytes
+    /// The tokens so far, and whether they are an estimate. The upstream counts a stream's output only at its end, so
+    /// that of a stream which was left is guessed from its length.
+    pub fn tokens(&self) -> (Tokens, bool) {
+        let Message { usage, streamed_tokens, is_counted, .. } = &self.message;
+        let counted = usage.tokens();
+        let is_estimated = !is_counted && *streamed_tokens > 0;
+        (
+            Tokens {
+                output: if is_estimated { counted.output.max(*streamed_tokens) } else { counted.output },
+                ..counted
+            },
+            is_estimated,
+        )
+    }
+
+    /// About how much it takes to keep all that has been read.
+    pub fn content_bytes(&self) -> usize {
+        self.splitter.pending() + self.message.content_bytes
+    }
+
+    pub fn has_content(&self) -> bool {
+        self.message.content_bytes > 0
     }
 }
 
@@ -88,10 +131,14 @@ impl Message {
         Ok(())
     }
 
-    fn frame(&mut self, name: &[u8], data: &[u8], each: Each) {
-        if self.phase == Phase::Over || (self.skims && name.starts_with(b"content_block")) {
-            return;
-        }
+    fn frame(&mut self, name: &[u8], data: Option<&[u8]>, each: Each) {
+        let data = match data {
+            _ if self.phase == Phase::Over => return,
+            None if self.skims => return,
+            None => return self.fail(&Failure::oversized_reply(), None, each),
+            Some(_) if self.skims && name == b"content_block_stop" => return,
+            Some(data) => data,
+        };
         let read = json::utf8(data).and_then(|data| self.event(data, each)).and_then(|()| self.catch_up(each));
         if let Err(failure) = read {
             self.fail(&Failure::bad_reply(failure.message), None, each);
@@ -145,6 +192,7 @@ impl Message {
         }
         each(Event::Start(message));
         for block in blocks {
+            self.content_bytes += block.raw().len();
             each(Event::Open(block));
             each(Event::Close);
         }
@@ -152,6 +200,10 @@ impl Message {
     }
 
     fn block_event(&mut self, kind: &str, event: Node, each: Each) -> Result<()> {
+        self.measure(event);
+        if self.skims {
+            return Ok(());
+        }
         let index = event.need("index")?.integer(0)?;
         match (kind, self.open) {
             ("content_block_delta", Some(open)) if open == index => each(Event::Delta(event.need("delta")?)),
@@ -166,7 +218,6 @@ impl Message {
                 if self.open == Some(index) || (kind == "content_block_start" && self.waiting.contains_key(&index)) {
                     return Err(Failure::new(502, "a block began twice."));
                 }
-                self.waiting_bytes += event.raw().len();
                 self.waiting.entry(index).or_default().push(event.raw().into());
             }
             ("content_block_delta", _) => return Err(Failure::new(502, "a delta belongs to no open block.")),
@@ -175,13 +226,23 @@ impl Message {
         Ok(())
     }
 
+    fn measure(&mut self, event: Node) {
+        const BYTES_PER_TOKEN: usize = 4;
+        /// What keeping a block takes besides its text.
+        const BYTES_PER_BLOCK: usize = 256;
+        let Some(delta) = event.get("delta") else { return self.content_bytes += event.raw().len() + BYTES_PER_BLOCK };
+        self.content_bytes += delta.raw().len();
+        if let Delta::Text(piece) | Delta::Thinking(piece) | Delta::Input(piece) = Delta::read(delta) {
+            self.streamed_tokens += piece.len().div_ceil(BYTES_PER_TOKEN) as u64;
+        }
+    }
+
     /// Plays the blocks that waited for the open one to close.
     fn catch_up(&mut self, each: Each) -> Result<()> {
         while self.open.is_none()
             && let Some((_, events)) = self.waiting.pop_first()
         {
             for data in events {
-                self.waiting_bytes -= data.len();
                 self.event(&data, each)?;
             }
         }
@@ -190,6 +251,7 @@ impl Message {
 
     fn message_delta(&mut self, event: Node) {
         self.count(event);
+        self.is_counted |= event.get("usage").is_some();
         if let Some(delta) = event.get("delta").filter(|delta| self.stop(*delta)) {
             self.ending.details = Some(Json::object(|details| details.copy_except(delta, &["stop_reason"])));
             self.ending.extras = Some(Json::object(|extras| extras.copy_except(event, &["type", "delta", "usage"])));
@@ -234,7 +296,9 @@ impl Message {
 
     fn upstream_error(&mut self, body: Node, each: Each) {
         match error::read(500, body) {
-            Some(failure) => self.fail(&failure, Some(body), each),
+            Some(failure) => {
+                self.fail(&Failure { status: Failure::status_of(&failure.kind), ..failure }, Some(body), each)
+            }
             None => self.fail(&Failure::bad_reply("it is an error with no message."), None, each),
         }
     }

@@ -68,6 +68,14 @@ impl<'a> Request<'a> {
         self.source?.get(field)
     }
 
+    /// A field as it will be sent, unless it is one of the struct's own.
+    pub fn field(&self, field: &str) -> Option<Json<'a>> {
+        match self.edits.iter().find(|(name, _)| *name == field) {
+            Some((_, edited)) => edited.clone(),
+            None => self.sent(field).map(Json::from),
+        }
+    }
+
     pub fn set(&mut self, field: &'static str, json: Json<'a>) {
         self.edit(field, Some(json));
     }
@@ -98,6 +106,14 @@ impl<'a> Turn<'a> {
     pub fn sent_blocks(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
         let content = if let Content::Sent(content) = self.content { Some(content) } else { None };
         content.into_iter().flat_map(Node::children)
+    }
+
+    pub fn remove_thinking(&mut self) {
+        if self.sent_blocks().any(|block| BlockKind::of(block) == BlockKind::Thinking) {
+            let is_thinking =
+                |block: &Block| matches!(block.body, Body::Sent(it) if BlockKind::of(it) == BlockKind::Thinking);
+            self.content.edit(|blocks| blocks.retain(|block| !is_thinking(block)));
+        }
     }
 
     /// The upstream takes no cache mark on a system message that it will clear.

@@ -22,6 +22,8 @@ pub struct Tokens {
     pub output: u64,
     /// The part of `output` that was thinking.
     pub thinking: u64,
+    /// Web searches, which are billed by their number.
+    pub searches: u64,
 }
 
 impl Usage {
@@ -50,6 +52,7 @@ impl Usage {
             cache_write: count(report, "cache_creation_input_tokens"),
             output: count(report, "output_tokens"),
             thinking: report.get("output_tokens_details").map_or(0, |details| count(details, "thinking_tokens")),
+            searches: report.get("server_tool_use").map_or(0, |tools| count(tools, "web_search_requests")),
         };
         Self { json: Some(Json::from(report).into_owned()), tokens }
     }
@@ -96,6 +99,7 @@ impl Tokens {
             cache_write: self.cache_write + other.cache_write,
             output: self.output + other.output,
             thinking: self.thinking + other.thinking,
+            searches: self.searches + other.searches,
         }
     }
 

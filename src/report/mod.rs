@@ -1,7 +1,13 @@
 //! What became of a request, for metrics and the access log. Every word in it is the filter's own or the operator's.
 
-use crate::{client::ENDPOINTS, messages::Event};
-pub use crate::{forcing::Rung, messages::Tokens};
+mod fields;
+mod series;
+
+pub use crate::messages::Tokens;
+pub(crate) use fields::{FIELDS, Field};
+pub use series::Series;
+
+use crate::messages::Event;
 use std::borrow::Cow;
 
 /// The facts of one request.
@@ -12,68 +18,74 @@ pub struct Report {
     pub outcome: Outcome,
     /// The name of the model's row.
     pub model: Cow<'static, str>,
+    /// `None` if no call was forced.
     pub forced: Option<Rung>,
+    /// `None` if the reply was held to nothing.
+    pub promise: Option<Keeping>,
     pub reasks_answered: u64,
     pub reasks_failed: u64,
+    /// How the last re-ask that failed did so.
+    pub reask_failure: Option<ReaskFailure>,
     /// The request could not be kept for a re-ask.
     pub reask_skipped: bool,
     pub tokens: Tokens,
+    /// The stream ended before the upstream had counted its output, so that count is a guess.
+    pub is_estimated: bool,
+    /// From the request's headers to the first content. It is taken only if it is published.
+    pub first_token_ms: Option<u64>,
 }
 
 /// How a request ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
     Ok,
-    /// The filter answered with an error of its own.
+    /// The filter answered with an error of its own, and nothing went upstream.
     Refused,
     UpstreamError,
     /// Envoy answered: it could not reach the upstream, timed out, or met a limit.
     ProxyError,
-    /// The reply failed after its status had gone out.
+    /// The reply failed, or broke its promise, after the upstream's status 200.
     Broken,
     ClientLeft,
 }
 
-/// One counter, with its labels.
-#[derive(Clone, PartialEq)]
-pub enum Series<'a> {
-    Requests(&'static str, Outcome),
-    Forced(Rung),
-    Reasks(&'static str),
-    /// By model and kind.
-    Tokens(Cow<'a, str>, &'static str),
+/// The rung of the ladder at which a forced choice was met.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rung {
+    /// The model takes a forced choice, and was left to it.
+    ByModel,
+    Instruct,
+    Correct,
+    Constrain,
+    Unmet,
+    /// An error came, or the client left, before there was a reply to judge.
+    Interrupted,
 }
 
-const OUTCOMES: [(Outcome, &str); 6] = [
-    (Outcome::Ok, "ok"),
-    (Outcome::Refused, "refused"),
-    (Outcome::UpstreamError, "upstream_error"),
-    (Outcome::ProxyError, "proxy_error"),
-    (Outcome::Broken, "broken"),
-    (Outcome::ClientLeft, "client_left"),
-];
+/// How a promise came out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Keeping {
+    /// The first reply kept it.
+    Kept,
+    /// It did so once its values had been mended.
+    Mended,
+    /// A re-ask kept it.
+    Corrected,
+    /// The reply was delivered although it breaks a schema, which was not strict.
+    Invalid,
+    /// The client got an error instead.
+    Unmet,
+    /// No finished reply came: a refusal, a pause, a cut, an error, or a client that left.
+    Interrupted,
+}
 
-const RUNGS: [(Rung, &str); 6] = [
-    (Rung::ByModel, "native"),
-    (Rung::Instruct, "instruct"),
-    (Rung::Correct, "correct"),
-    (Rung::Constrain, "constrain"),
-    (Rung::Unmet, "unmet"),
-    (Rung::Interrupted, "interrupted"),
-];
-
-const REASK_RESULTS: [&str; 3] = ["answered", "failed", "skipped"];
-const TOKEN_KINDS: [&str; 4] = ["input", "output", "cache_read", "cache_write"];
-
-impl Outcome {
-    /// How a reply ends with this event, if it does.
-    pub(crate) fn after(event: &Event) -> Option<Self> {
-        match event {
-            Event::End(_) => Some(Self::Ok),
-            Event::Fail(..) => Some(Self::Broken),
-            _ => None,
-        }
-    }
+/// How a re-ask failed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ReaskFailure {
+    /// It was answered with this status. 200 stands for a reply that could not be read.
+    Status(u16),
+    /// It could not be sent, or nothing came back.
+    NoAnswer,
 }
 
 impl Report {
@@ -83,81 +95,79 @@ impl Report {
             outcome: Outcome::ClientLeft,
             model: "-".into(),
             forced: None,
+            promise: None,
             reasks_answered: 0,
             reasks_failed: 0,
+            reask_failure: None,
             reask_skipped: false,
             tokens: Tokens::default(),
+            is_estimated: false,
+            first_token_ms: None,
         }
-    }
-
-    /// Gives each counter that rises, and by how much. Envoy refuses to add nothing.
-    pub fn count(&self, mut add: impl FnMut(Series, u64)) {
-        add(Series::Requests(self.dialect, self.outcome), 1);
-        if let Some(met) = self.forced {
-            add(Series::Forced(met), 1);
-        }
-        for (result, count) in REASK_RESULTS.into_iter().zip(self.reasks()).filter(|(_, count)| *count > 0) {
-            add(Series::Reasks(result), count);
-        }
-        for (kind, count) in TOKEN_KINDS.into_iter().zip(self.token_counts()).filter(|(_, count)| *count > 0) {
-            add(Series::Tokens(Cow::Borrowed(&self.model), kind), count);
-        }
-    }
-
-    /// The same as `key=value` pairs.
-    pub fn line(&self) -> String {
-        let mut line = String::with_capacity(200);
-        line.extend(["dialect=", self.dialect, " outcome=", label(&OUTCOMES, self.outcome)]);
-        line.extend([" model=", &self.model, " forced=", self.forced.map_or("-", |met| label(&RUNGS, met))]);
-        for (result, count) in REASK_RESULTS.into_iter().zip(self.reasks()) {
-            line.extend([" reasks_", result, "=", itoa::Buffer::new().format(count)]);
-        }
-        for (kind, count) in TOKEN_KINDS.into_iter().zip(self.token_counts()) {
-            line.extend([" ", kind, "=", itoa::Buffer::new().format(count)]);
-        }
-        line
-    }
-
-    fn reasks(&self) -> [u64; 3] {
-        [self.reasks_answered, self.reasks_failed, self.reask_skipped.into()]
-    }
-
-    fn token_counts(&self) -> [u64; 4] {
-        [self.tokens.input, self.tokens.output, self.tokens.cache_read, self.tokens.cache_write]
     }
 }
 
-impl Series<'_> {
-    /// The counters that should stand at 0 from the start, so that an alert sees their first rise.
-    pub fn fixed() -> impl Iterator<Item = Self> {
-        let requests = ENDPOINTS.iter().flat_map(|endpoint| OUTCOMES.map(|(it, _)| Self::Requests(endpoint.label, it)));
-        requests.chain(RUNGS.map(|(met, _)| Self::Forced(met))).chain(REASK_RESULTS.map(Self::Reasks))
+impl Outcome {
+    const ALL: [Self; 6] =
+        [Self::Ok, Self::Refused, Self::UpstreamError, Self::ProxyError, Self::Broken, Self::ClientLeft];
+
+    /// How a reply ends with this event, if it does.
+    pub(crate) fn after(event: &Event) -> Option<Self> {
+        match event {
+            Event::End(_) => Some(Self::Ok),
+            Event::Fail(..) => Some(Self::Broken),
+            _ => None,
+        }
     }
 
-    pub fn into_owned(self) -> Series<'static> {
+    fn label(self) -> &'static str {
         match self {
-            Self::Requests(dialect, outcome) => Series::Requests(dialect, outcome),
-            Self::Forced(met) => Series::Forced(met),
-            Self::Reasks(result) => Series::Reasks(result),
-            Self::Tokens(model, kind) => Series::Tokens(model.into_owned().into(), kind),
+            Self::Ok => "ok",
+            Self::Refused => "refused",
+            Self::UpstreamError => "upstream_error",
+            Self::ProxyError => "proxy_error",
+            Self::Broken => "broken",
+            Self::ClientLeft => "client_left",
         }
-    }
-
-    /// A filter cannot label a counter, so the labels go in its name, in the form that Istio extracts.
-    pub fn name(&self) -> String {
-        let (labels, name) = match *self {
-            Self::Requests(dialect, outcome) => {
-                (vec![("dialect", dialect), ("outcome", label(&OUTCOMES, outcome))], "requests")
-            }
-            Self::Forced(met) => (vec![("step", label(&RUNGS, met))], "forced"),
-            Self::Reasks(result) => (vec![("result", result)], "reasks"),
-            Self::Tokens(ref model, kind) => (vec![("model", &**model), ("kind", kind)], "tokens"),
-        };
-        let labels: String = labels.iter().map(|(key, value)| format!("{key}=.={value};.;")).collect();
-        format!("{labels}toolgate_{name}_total")
     }
 }
 
-fn label<T: PartialEq>(names: &[(T, &'static str)], value: T) -> &'static str {
-    names.iter().find(|(named, _)| *named == value).map_or("", |(_, name)| name)
+impl Rung {
+    const ALL: [Self; 6] =
+        [Self::ByModel, Self::Instruct, Self::Correct, Self::Constrain, Self::Unmet, Self::Interrupted];
+
+    fn label(self) -> &'static str {
+        match self {
+            Self::ByModel => "native",
+            Self::Instruct => "instruct",
+            Self::Correct => "correct",
+            Self::Constrain => "constrain",
+            Self::Unmet => "unmet",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+impl Keeping {
+    const ALL: [Self; 6] = [Self::Kept, Self::Mended, Self::Corrected, Self::Invalid, Self::Unmet, Self::Interrupted];
+
+    fn label(self) -> &'static str {
+        match self {
+            Self::Kept => "kept",
+            Self::Mended => "mended",
+            Self::Corrected => "corrected",
+            Self::Invalid => "invalid",
+            Self::Unmet => "unmet",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+impl ReaskFailure {
+    pub(crate) fn label(self) -> Cow<'static, str> {
+        match self {
+            Self::Status(status) => status.to_string().into(),
+            Self::NoAnswer => "none".into(),
+        }
+    }
 }

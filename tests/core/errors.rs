@@ -111,15 +111,13 @@ fn a_stream_that_stops_or_breaks_anywhere_ends_in_an_error() {
 }
 
 #[test]
-fn a_whole_reply_that_cannot_be_read_is_reset_or_failed() {
+fn a_whole_reply_that_cannot_be_read_is_a_502() {
     for (path, asked) in forced_everywhere().filter(|(_, asked)| asked["stream"] == false) {
         for body in ["{\"content\": [", "{}", "[]", r#"{"content": [{"type": "tool_use"}], "stop_reason": "tool_use"}"#]
         {
             let played = play(path, &asked, &[answer(200, "application/json", body)]);
-            match path {
-                RESPONSES => assert_eq!(played.gathered().finish, "failed"),
-                _ => assert!(played.is_reset && played.reply.body.is_empty()),
-            }
+            assert_eq!(played.status(), 502);
+            assert!(played.error_message().contains("cannot be used"));
         }
     }
 }

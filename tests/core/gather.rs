@@ -62,6 +62,20 @@ impl Played {
         it
     }
 
+    /// The error that the reply is, or that its stream ends in. Such a reply never looks finished.
+    pub fn error(&self) -> Value {
+        if self.status() != 200 {
+            return self.reply.json()["error"].take();
+        }
+        let got = self.gathered();
+        assert!(["", "failed"].contains(&&*got.finish), "{}", self.reply.text());
+        got.error.unwrap()
+    }
+
+    pub fn error_message(&self) -> String {
+        words(&self.error()["message"])
+    }
+
     pub fn block_types(&self) -> Vec<String> {
         items(&self.whole()["content"]).iter().map(|block| words(&block["type"])).collect()
     }

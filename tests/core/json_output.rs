@@ -4,7 +4,7 @@ use crate::samples::*;
 use serde_json::{Value, json};
 
 /// With no schema, `json_object`.
-fn wanting(schema: Option<Value>, more: Value) -> impl Iterator<Item = (&'static str, Value)> {
+pub fn wanting(schema: Option<Value>, more: Value) -> impl Iterator<Item = (&'static str, Value)> {
     [(CHAT, false), (CHAT, true), (RESPONSES, false), (RESPONSES, true)].into_iter().map(move |(path, stream)| {
         let fields = json!({"name": "answer", "schema": schema});
         let format = match (&schema, path) {
@@ -38,7 +38,7 @@ fn a_schema_becomes_an_output_format_and_a_fence_is_removed() {
 fn what_no_format_describes_is_forced_and_comes_back_as_text() {
     let tree = json!({"type": "object", "properties": {"kids": {"type": "array", "items": {"$ref": "#"}}}});
     let unknown_model = wanting(
-        Some(json!({"type": "object", "properties": {"kids": {"const": 1}}})),
+        Some(json!({"type": "object", "properties": {"kids": {"const": []}}})),
         json!({"tools": null, "model": "house"}),
     );
     for (path, asked) in
@@ -93,10 +93,13 @@ fn prose_ahead_of_a_call_is_marked_so_that_it_is_not_parsed() {
 #[test]
 fn the_third_steps_wrapping_never_passes_for_the_answer() {
     for (path, asked) in wanting(None, json!({"tools": null})) {
-        for (arguments, expected) in [(r#"{"a":1}"#, r#"{"a":1}"#), ("not JSON", "Prose.")] {
+        for (arguments, expected) in [(r#"{"a":1}"#, Some(r#"{"a":1}"#)), ("not JSON", None)] {
             let third = text(&json!({"tool": "json_answer", "arguments": arguments}).to_string());
             let played = ask(path, &asked, &[reply(&[text("Prose.")]), reply(&[text("Prose.")]), reply(&[third])]);
-            assert_eq!(played.gathered().text, expected);
+            match expected {
+                Some(answer) => assert_eq!(played.gathered().text, answer),
+                None => assert!(played.error_message().contains("not one JSON value")),
+            }
         }
     }
 }

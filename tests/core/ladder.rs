@@ -6,15 +6,15 @@ use crate::{
 };
 use serde_json::{Value, json};
 
-fn the_call() -> Vec<(String, Value)> {
+pub fn the_call() -> Vec<(String, Value)> {
     vec![("weather".into(), json!({"city": "Tromsø"}))]
 }
 
-fn prose() -> Value {
+pub fn prose() -> Value {
     reply(&[thinking("hm"), text("Probably mild.")])
 }
 
-fn forced(more: Value) -> Value {
+pub fn forced(more: Value) -> Value {
     request(MESSAGES, merged(json!({"tool_choice": named_choice(MESSAGES, "weather")}), more))
 }
 
@@ -30,7 +30,7 @@ fn the_reply_opens_with_the_call() {
 }
 
 #[test]
-fn prose_is_corrected_with_the_same_prefix_and_usage_is_summed() {
+pub fn prose_is_corrected_with_the_same_prefix_and_usage_is_summed() {
     for (path, mut asked) in forced_everywhere() {
         if path == CHAT {
             asked["stream_options"] = json!({"include_usage": true});
@@ -79,9 +79,12 @@ fn a_wrong_call_is_answered_upstream_and_never_delivered() {
         let turns = &played.sent[1].json()["messages"];
         assert_eq!((&turns[1]["content"], &turns[2]["content"][0]["tool_use_id"]), (&json!([wrong]), &wrong["id"]));
 
-        let never = ask(path, &asked, &[reply(&[wrong])]).gathered();
-        assert_eq!((never.calls, &*never.text), (vec![], ""));
-        assert!(["end_turn", "stop", "completed"].contains(&&*never.finish));
+        let never = ask(path, &asked, &[reply(&[wrong])]);
+        assert!(
+            never
+                .error_message()
+                .contains("did not call the tool `weather` (toolgate made 3 attempts). It said: Other(")
+        );
     }
 }
 
@@ -120,33 +123,18 @@ fn the_third_step_picks_among_tools_and_quotes_what_no_format_describes() {
     assert_eq!(answering(json!({"tool": "weather", "arguments": {"city": "Tromsø"}})).gathered().calls, the_call());
     for invalid in [json!({"tool": "tree", "arguments": r#"{"kids": [{}]}"#}), json!({"tool": "bash", "arguments": {}})]
     {
-        assert_eq!(answering(invalid).gathered().calls, []);
+        assert_eq!(answering(invalid).error()["details"]["error_code"], "tool_call_missing");
     }
 }
 
 #[test]
 fn no_call_is_invented_from_an_answer_of_the_wrong_shape() {
     for (path, asked) in forced_everywhere() {
-        for third in
-            ["Mild.", "{}", r#"{"city": 4}"#, r#"{"city": "Oslo", "sky": "grey"}"#, r#"["Oslo"]"#, r#"{"city": "Os"#]
-        {
+        for third in ["Mild.", "{}", r#"{"city": 4}"#, r#"["Oslo"]"#, r#"{"city": "Os"#] {
             let played = ask(path, &asked, &[prose(), reply(&[text("Still no.")]), reply(&[text(third)])]);
-            let got = played.gathered();
-            assert_eq!((got.calls, &*got.text, &*got.reasoning), (vec![], "Probably mild.", ""), "{third}");
+            assert!(played.error_message().ends_with(third));
+            assert_eq!(played.status(), if asked["stream"] == true { 200 } else { 422 });
             assert!(played.line().contains("forced=unmet reasks_answered=2 reasks_failed=0 reasks_skipped=0 input=60"));
-        }
-    }
-}
-
-#[test]
-fn a_failed_reask_delivers_the_first_attempt() {
-    for (path, asked) in forced_everywhere() {
-        let first = if asked["stream"] == true { stream(&events(&prose())) } else { whole(&prose()) };
-        let garbage = answer(200, "application/json", "{\"content\": [");
-        for failure in [error(429, "rate_limit_error", "Slow down."), garbage, Message::default()] {
-            let played = play(path, &asked, &[first.clone(), failure]);
-            assert_eq!((&*played.gathered().text, played.sent.len()), ("Probably mild.", 2));
-            assert!(played.line().contains("forced=unmet reasks_answered=0 reasks_failed=1"));
         }
     }
 }
@@ -169,7 +157,7 @@ fn refusals_pauses_and_cut_calls_stand() {
         }
     }
     let refused_later = ask(MESSAGES, &forced(json!({})), &[prose(), stopped("refusal", &[])]);
-    assert_eq!((refused_later.sent.len(), &*refused_later.gathered().text), (2, "Probably mild."));
+    assert_eq!((refused_later.sent.len(), &*refused_later.gathered().finish), (2, "refusal"));
 }
 
 #[test]
@@ -225,7 +213,7 @@ fn other_blocks_are_delivered_in_order_and_never_asked_again() {
 
 #[test]
 fn a_single_call_is_all_that_disabled_parallel_use_allows() {
-    let both = [reply(&[weather_call(), call("Other", json!({}))])];
+    let both = [reply(&[weather_call(), call("Other", json!({"city": "Oslo"}))])];
     let calls = |single| {
         let choice = json!({"type": "any", "disable_parallel_tool_use": single});
         ask(MESSAGES, &forced(json!({"tool_choice": choice})), &both).gathered().calls.len()
@@ -243,10 +231,11 @@ fn allowed_tools_are_kept_to_in_both_modes() {
             let played = ask(path, &asked, &[reply(&[call("Other", json!({}))]), reply(&[weather_call()])]);
             assert_eq!((played.gathered().calls, played.first()["tools"].as_array().unwrap().len()), (the_call(), 2));
             let in_words = ask(path, &asked, &[prose(), prose()]);
-            assert_eq!(
-                (&*in_words.gathered().text, in_words.sent.len()),
-                ("Probably mild.", if mode == "auto" { 1 } else { 3 })
-            );
+            if mode == "auto" {
+                assert_eq!((&*in_words.gathered().text, in_words.sent.len()), ("Probably mild.", 1));
+            } else {
+                assert!(in_words.error_message().contains("did not call"));
+            }
         }
     }
 }
@@ -273,15 +262,14 @@ fn the_start_flows_at_once_and_the_call_streams_live() {
     proxy.cuts = events.iter().map(|event| stream(std::slice::from_ref(event)).body.len()).collect();
     let played = proxy.play(Message::post(MESSAGES, forced(json!({"stream": true})).to_string()), &[stream(&events)]);
     let mut before = 0;
-    for (event, (delivered, held)) in events.iter().zip(&played.progress) {
-        let flows = event["index"] != 0 && event["type"] != "message_delta";
+    for (event, (delivered, _)) in events.iter().zip(&played.progress) {
+        // The call's start waits for its first piece.
+        let flows = event["index"] != 0 && event["type"] != "message_delta" && event["type"] != "content_block_start";
         assert_eq!(*delivered > std::mem::replace(&mut before, *delivered), flows, "{event}");
-        // The request is freed as soon as the call is seen.
-        assert_eq!(
-            *held == 0,
-            event["index"] == 1 || ["message_delta", "message_stop"].contains(&event["type"].as_str().unwrap())
-        );
     }
+    // The request is freed as soon as the call flows, and only its share of the proxy's buffers is left.
+    let (first, last) = (played.progress[0].1, played.progress.last().unwrap().1);
+    assert_eq!((first, last), (2 * last, played.sent[0].body.len() as u64));
 }
 
 #[test]
@@ -292,57 +280,8 @@ fn pings_stand_in_for_a_long_silence() {
 }
 
 #[test]
-fn a_reask_carries_only_what_it_needs() {
-    let asked = request(CHAT, json!({"tool_choice": "required"})).to_string();
-    let asked = Message::post("/team/v1/chat/completions?x=1", asked).with("cookie", "c").with("anthropic-beta", "b");
-    let asked = asked.with("authorization", "Bearer k").with("anthropic-version", "2026-10-21");
-    let played = Proxy::default().play(asked.clone(), &[whole(&prose())]);
-    let mut headers: Vec<_> = played.sent[1].headers.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    headers.sort();
-    let expected = ":authority=gateway :method=POST :path=/team/v1/messages?x=1 anthropic-beta=b anthropic-version=2023-06-01 \
-                    authorization=Bearer k content-type=application/json x-api-key=key";
-    assert_eq!((&*headers.join(" "), &*played.callouts[0].cluster), (expected, "routed"));
-
-    let proxy = Proxy::with(json!({"reask": {"cluster": "c", "authority": "api.example.com", "timeout_seconds": 9}}));
-    let played = proxy.play(asked, &[whole(&prose())]);
-    assert_eq!((&*played.callouts[0].cluster, played.callouts[0].timeout.as_secs()), ("c", 9));
-    assert_eq!(played.sent[1].header(":authority"), Some("api.example.com"));
-}
-
-#[test]
-fn past_the_budget_a_request_goes_on_with_the_instruction_alone() {
-    let played = Proxy::with(json!({"reask": {"memory_bytes": 100}})).ask(MESSAGES, &forced(json!({})), &[prose()]);
-    assert_eq!((played.sent.len(), &*played.gathered().text), (1, "Probably mild."));
-    assert!(played.line().contains("forced=unmet reasks_answered=0 reasks_failed=0 reasks_skipped=1"));
-}
-
-#[test]
-fn a_client_that_leaves_during_a_reask_holds_nothing() {
-    let (proxy, asked, answer) =
-        (Proxy::default(), Message::post(MESSAGES, forced(json!({})).to_string()), whole(&prose()));
-    let (mut exchange, _) = proxy.begin(&asked).unwrap();
-    exchange.request_body(asked.body.len(), true, &asked);
-    exchange.reply_headers(false, &answer);
-    assert!(exchange.reply_body(answer.body.len(), true, &answer).hold && proxy.budgets.used() > 0);
-    let line = exchange.close(&answer).line();
-    assert!(line.contains("outcome=client_left") && line.contains("forced=interrupted") && line.contains("input=20"));
-    assert_eq!(proxy.budgets.used(), 0);
-}
-
-#[test]
 fn the_third_step_serves_a_property_named_input() {
     let asked = request(RESPONSES, json!({"tools": [{"type": "custom", "name": "patch"}], "tool_choice": "required"}));
     let played = ask(RESPONSES, &asked, &[prose(), prose(), reply(&[text(r#"{"input": "-a"}"#)])]);
     assert_eq!(played.gathered().calls, [("patch".into(), json!("-a"))]);
-}
-
-#[test]
-fn all_reasks_share_one_deadline() {
-    let timeouts = |second_answer_at| {
-        let answers = [whole(&prose()).after_seconds(50), whole(&prose()).after_seconds(second_answer_at)];
-        let played = play(MESSAGES, &forced(json!({})), &answers);
-        played.callouts.iter().map(|callout| callout.timeout.as_secs()).collect::<Vec<_>>()
-    };
-    assert_eq!(timeouts(150), [280, 180]);
-    assert_eq!(timeouts(330), [280]);
 }

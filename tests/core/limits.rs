@@ -41,17 +41,6 @@ fn nesting_and_values_are_limited() {
 }
 
 #[test]
-fn bodies_in_flight_share_a_budget() {
-    let (proxy, request) = (Proxy::with(json!({"max_buffered_bytes": 1000})), with_field(CHAT, "1"));
-    let (mut hog, _) = proxy.begin(&request).unwrap();
-    assert!(hog.request_body(900, false, &request).actions.is_empty());
-    let played = proxy.play(request.clone(), &[]);
-    assert_eq!((played.status(), played.reply.header("retry-after")), (503, Some("1")));
-    drop(hog);
-    assert_eq!((proxy.play(request, &[whole(&reply(&[]))]).status(), proxy.budgets.used()), (200, 0));
-}
-
-#[test]
 fn an_endless_event_fails_a_translated_stream_but_passes_in_an_untouched_one() {
     let mut answer = stream(&events(&reply(&[]))[..1]);
     answer.body.extend(b"data: ".iter().chain(&vec![b'x'; limits::REPLY_BYTES + (2 << 20)]));

@@ -15,8 +15,8 @@ fn words(rng: &mut Rng) -> String {
 fn any_reply(rng: &mut Rng) -> Value {
     let block = |rng: &mut Rng| match rng.u8(..5) {
         0 => thinking(&words(rng)),
-        1 => call("weather", json!({words(rng): [words(rng), 1.5]})),
-        2 => call("Other", json!({})),
+        1 => call("weather", json!({"city": "Oslo", words(rng): [words(rng), 1.5]})),
+        2 => call("Other", json!({"city": "Bergen"})),
         _ => text(&words(rng)),
     };
     let content: Vec<_> = (0..rng.usize(..5)).map(|_| block(rng)).collect();
@@ -44,7 +44,14 @@ fn a_stream_cut_into_any_pieces_gives_the_same_reply_as_the_whole_one() {
 
             let streamed = proxy.play(Message::post(path, asked(true).to_string()), &answers);
             let whole = proxy.ask(path, &asked(false), &replies);
-            assert_eq!(streamed.gathered(), whole.gathered(), "seed {seed}, {path}");
+            if whole.status() == 200 {
+                assert_eq!(streamed.gathered(), whole.gathered(), "seed {seed}, {path}");
+            } else {
+                // A quoted call keeps its spacing, which differs.
+                let message = whole.error_message();
+                let (problem, _) = message.split_once("It said").unwrap();
+                assert!(streamed.error_message().contains(problem), "seed {seed}, {path}");
+            }
             assert_eq!((streamed.line(), proxy.budgets.used()), (whole.line(), 0), "seed {seed}, {path}");
         }
     }

@@ -18,6 +18,8 @@ pub struct Message {
     pub is_envoys: bool,
     /// How long after the request it arrives.
     pub delay: Duration,
+    /// What the VM's heap holds when it does.
+    pub heap_bytes: u64,
 }
 
 impl Message {
@@ -66,6 +68,10 @@ impl Host for Message {
         Duration::from_secs(NOW) + self.delay
     }
 
+    fn heap_bytes(&self) -> u64 {
+        self.heap_bytes
+    }
+
     fn cluster(&self) -> Option<String> {
         Some("routed".into())
     }
@@ -87,13 +93,18 @@ pub struct Proxy {
 pub struct Played {
     /// What the upstream received: the request, then each re-ask.
     pub sent: Vec<Message>,
-    pub callouts: Vec<Callout>,
+    /// The cluster and the timeout of each re-ask.
+    pub callouts: Vec<(String, Duration)>,
     pub reply: Message,
     /// What reached the client after each chunk, and what the budgets then held.
     pub progress: Vec<(usize, u64)>,
     pub is_reset: bool,
     pub report: Option<Report>,
+    /// The filter state, in the order in which it was set.
+    pub states: Vec<(&'static str, String)>,
+    pub warnings: Vec<String>,
     is_answered: bool,
+    in_flight: Option<Callout>,
 }
 
 impl Proxy {
@@ -119,7 +130,9 @@ impl Proxy {
             played.sent.push(request);
             self.reply(&mut exchange, answers, &mut played);
         }
-        played.report = Some(exchange.close(&Message::default()));
+        let (report, actions) = exchange.close(&Message::default());
+        played.perform(Step { actions, hold: false }, &mut Message::default());
+        played.report = Some(report);
         played
     }
 
@@ -127,24 +140,19 @@ impl Proxy {
         let mut head = answers[0].clone();
         let body = std::mem::take(&mut head.body);
         played.perform(exchange.reply_headers(body.is_empty(), &head), &mut head);
+        played.answer_callouts(exchange, answers, &mut head);
         if played.is_answered {
             return;
         }
-        let mut held = Message { delay: head.delay, ..Message::default() };
+        let mut held = Message { delay: head.delay, heap_bytes: head.heap_bytes, ..Message::default() };
         played.reply = head;
         let (mut rest, mut cuts) = (body.as_slice(), self.cuts.iter().cycle());
-        while !rest.is_empty() && !played.is_reset {
+        while !rest.is_empty() && !played.is_reset && !played.is_answered {
             let chunk;
             (chunk, rest) = rest.split_at(cuts.next().map_or(rest.len(), |cut| rest.len().min(*cut)));
             held.body.extend(chunk);
-            let mut is_held = played.perform(exchange.reply_body(held.body.len(), rest.is_empty(), &held), &mut held);
-            while played.callouts.len() == played.sent.len() {
-                let callout = played.callouts.last().unwrap();
-                played.sent.push(Message { headers: callout.headers.clone(), ..Message::new(&[], &*callout.body) });
-                let answer = &answers[played.callouts.len().min(answers.len() - 1)];
-                is_held = played.perform(exchange.callout_reply(!answer.headers.is_empty(), answer), &mut held);
-            }
-            if !is_held {
+            let is_held = played.perform(exchange.reply_body(held.body.len(), rest.is_empty(), &held), &mut held);
+            if !played.answer_callouts(exchange, answers, &mut held).unwrap_or(is_held) {
                 played.reply.body.append(&mut held.body);
             }
             played.progress.push((played.reply.body.len(), self.budgets.used()));
@@ -153,6 +161,18 @@ impl Proxy {
 }
 
 impl Played {
+    /// Returns whether the reply is still held after the last callout, if there was one.
+    fn answer_callouts(&mut self, exchange: &mut Exchange, answers: &[Message], held: &mut Message) -> Option<bool> {
+        let mut is_held = None;
+        while let Some(callout) = self.in_flight.take() {
+            self.sent.push(Message { headers: callout.headers, ..Message::new(&[], callout.body) });
+            self.callouts.push((callout.cluster, callout.timeout));
+            let answer = &answers[self.callouts.len().min(answers.len() - 1)];
+            is_held = Some(self.perform(exchange.callout_reply(!answer.headers.is_empty(), answer), held));
+        }
+        is_held
+    }
+
     fn perform(&mut self, step: Step, message: &mut Message) -> bool {
         for action in step.actions {
             match action {
@@ -167,7 +187,9 @@ impl Played {
                     self.reply = Message::new(&headers, body).with(":status", &status.to_string());
                     self.is_answered = true;
                 }
-                Action::Call(callout) => self.callouts.push(callout),
+                Action::Call(callout) => self.in_flight = Some(callout),
+                Action::SetState(name, value) => self.states.push((name, value)),
+                Action::Warn(line) => self.warnings.push(line),
                 Action::Reset => self.is_reset = true,
             }
         }

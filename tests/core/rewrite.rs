@@ -28,7 +28,7 @@ fn unforced_bodies_pass_byte_for_byte() {
         let played = Proxy::default().play(Message::post(MESSAGES, &*body), std::slice::from_ref(&answer));
         assert_eq!(played.sent[0].text(), body);
         assert_eq!((&played.reply.body, &played.reply.headers), (&answer.body, &answer.headers));
-        assert!(played.line().ends_with("input=20 output=7 cache_read=0 cache_write=0"));
+        assert!(played.line().contains("input=20 output=7 cache_read=0 cache_write=0"));
     }
 }
 

@@ -10,10 +10,20 @@ fn repaired(schema: Value) -> Value {
     sent(RESPONSES, json!({"tools": [tool(RESPONSES, "t", schema)]}))["tools"][0]["input_schema"].take()
 }
 
+/// The strict tools as the upstream receives them, and how much of the first one's schema it is trusted to enforce:
+/// "all", so that a call streams live; "part", so that it is held; or "none".
 fn strict(schemas: Vec<Value>) -> (Value, String) {
     let strict = |(at, schema)| merged(tool(RESPONSES, &format!("t{at}"), schema), json!({"strict": true}));
-    let played = send(RESPONSES, json!({"tools": schemas.into_iter().enumerate().map(strict).collect::<Vec<_>>()}));
-    (played.first()["tools"].take(), played.dropped().join(" "))
+    let tools: Vec<_> = schemas.into_iter().enumerate().map(strict).collect();
+    let call_begins = stream(&events(&reply(&[call("t0", json!({"x": 1}))]))[..4]);
+    let played = play(RESPONSES, &request(RESPONSES, json!({"tools": tools, "stream": true})), &[call_begins]);
+    let tools = played.first()["tools"].take();
+    let enforced = match tools[0].get("strict") {
+        None => "none",
+        Some(_) if played.reply.text().contains("toolu_t0") => "all",
+        Some(_) => "part",
+    };
+    (tools, enforced.into())
 }
 
 fn holding(property: Value) -> Value {
@@ -69,40 +79,36 @@ fn odd_property_keys_are_mapped_there_and_back() {
 #[test]
 fn a_strict_schema_is_reduced_to_what_is_enforced() {
     let closed = merged(city_schema(), json!({"additionalProperties": false}));
-    for (property, reduced, dropped) in [
+    for (property, reduced, enforced) in [
         (
             json!({"type": ["string", "null"], "format": "date"}),
             json!({"type": ["string", "null"], "format": "date"}),
-            "",
+            "all",
         ),
-        (json!({"$ref": "#/$defs/id", "description": "D"}), json!({"type": "integer", "description": "D"}), ""),
-        (
-            json!({"oneOf": [{"const": null}, city_schema()]}),
-            json!({"anyOf": [{"const": null}, closed]}),
-            "strict.constraints",
-        ),
-        (json!({"allOf": [city_schema(), {"required": ["city"]}]}), closed.clone(), ""),
+        (json!({"$ref": "#/$defs/id", "description": "D"}), json!({"type": "integer", "description": "D"}), "all"),
+        (json!({"oneOf": [{"const": null}, city_schema()]}), json!({"anyOf": [{"const": null}, closed]}), "part"),
+        (json!({"allOf": [city_schema(), {"required": ["city"]}]}), closed.clone(), "all"),
         (
             json!({"type": "integer", "minimum": 1, "description": "N"}),
             json!({"type": "integer", "description": "N (minimum: 1)"}),
-            "strict.constraints",
+            "part",
         ),
         (
             json!({"type": "string", "pattern": "a(?=b)"}),
             json!({"type": "string", "description": "(pattern: \"a(?=b)\")"}),
-            "strict.constraints",
+            "part",
         ),
     ] {
         let (tools, reported) = strict(vec![holding(property)]);
         assert_eq!(
             (&tools[0]["input_schema"]["properties"]["x"], &tools[0]["strict"], &*reported),
-            (&reduced, &json!(true), dropped)
+            (&reduced, &json!(true), enforced)
         );
     }
 }
 
 #[test]
-fn strict_is_dropped_from_a_tool_that_the_subset_cannot_describe() {
+fn strict_is_not_sent_for_a_tool_that_the_subset_cannot_describe() {
     for property in [
         json!({"$ref": "#"}),
         json!({"$ref": "https://example.com/a.json"}),
@@ -112,20 +118,20 @@ fn strict_is_dropped_from_a_tool_that_the_subset_cannot_describe() {
         json!({"type": "array", "prefixItems": [{"type": "string"}], "items": {"type": "string"}}),
         json!({"enum": [[1]]}),
     ] {
-        let (tools, dropped) = strict(vec![holding(property.clone()), city_schema()]);
+        let (tools, enforced) = strict(vec![holding(property.clone()), city_schema()]);
         assert_eq!((&tools[0]["input_schema"], tools[0].get("strict")), (&holding(property), None));
-        assert_eq!((&tools[1]["strict"], &*dropped), (&json!(true), "strict"));
+        assert_eq!((&tools[1]["strict"], &*enforced), (&json!(true), "none"));
     }
 }
 
 #[test]
-fn strict_is_dropped_from_all_when_the_request_is_too_complex() {
+fn strict_is_sent_for_none_when_the_request_is_too_complex() {
     let (nullable, optional) =
         (holding(json!({"type": ["string", "null"]})), json!({"properties": {"a": {"const": 1}, "b": {"const": 2}}}));
     for (schema, most) in [(city_schema(), 20), (nullable, 16), (optional, 12)] {
-        assert_eq!(strict(vec![schema.clone(); most]).1, "");
-        let (tools, dropped) = strict(vec![schema; most + 1]);
-        assert_eq!((tools.to_string().contains("strict"), &*dropped), (false, "strict"));
+        assert_eq!(strict(vec![schema.clone(); most]).1, "all");
+        let (tools, enforced) = strict(vec![schema; most + 1]);
+        assert_eq!((tools.to_string().contains("strict"), &*enforced), (false, "none"));
     }
 }
 
@@ -134,13 +140,13 @@ fn references_that_multiply_are_given_up_on() {
     let level = |n: usize| json!({"type": "object", "required": ["a", "b"], "properties": {"a": {"$ref": format!("#/$defs/{}", n + 1)}, "b": {"$ref": format!("#/$defs/{}", n + 1)}}});
     let levels: serde_json::Map<_, _> =
         (0..40).map(|n| (n.to_string(), level(n))).chain([("40".into(), json!({"type": "null"}))]).collect();
-    assert_eq!(strict(vec![merged(level(0), json!({"$defs": levels}))]).1, "strict");
+    assert_eq!(strict(vec![merged(level(0), json!({"$defs": levels}))]).1, "none");
 }
 
-/// What the upstream receives for a strict tool's property, and what the client is told was dropped.
+/// What the upstream receives for a strict tool's property, and how much of it is enforced.
 fn reduced(property: Value) -> (Value, String) {
-    let (mut tools, dropped) = strict(vec![holding(property)]);
-    (tools[0]["input_schema"]["properties"]["x"].take(), dropped)
+    let (mut tools, enforced) = strict(vec![holding(property)]);
+    (tools[0]["input_schema"]["properties"]["x"].take(), enforced)
 }
 
 /// The tool through which a model without structured outputs gives an answer of this schema.
@@ -231,10 +237,10 @@ fn listed_values_go_beside_one_type_that_they_all_have() {
             json!({"anyOf": [{"type": "integer", "enum": [2]}, {"type": "string", "enum": ["2"]}]}),
         ),
     ] {
-        assert_eq!(reduced(property), (expected, "".into()));
+        assert_eq!(reduced(property), (expected, "all".into()));
     }
     let optional = holding(json!({"type": ["string", "null"], "enum": ["C", null]}));
-    assert_eq!(strict(vec![optional; 17]).1, "strict");
+    assert_eq!(strict(vec![optional; 17]).1, "none");
 }
 
 #[test]
@@ -242,18 +248,18 @@ fn only_patterns_that_the_upstream_is_known_to_take_are_sent_as_rules() {
     for pattern in [r"^[A-Z]{3}-\d{1,99}$", r"^(?:a|b)+(\.\w*)?$", r"^\(?\d{2,}\)?$", "^(ab){2}$", "[(?{]100}", "a{x}"]
     {
         let property = json!({"type": "string", "pattern": pattern});
-        assert_eq!(reduced(property.clone()), (property, "".into()));
+        assert_eq!(reduced(property.clone()), (property, "all".into()));
     }
     for pattern in
         [r"^[\s\S]{1,5000}$", "a{100}", "^a( a){0,7}$", r"\P{L}", r"\p{L}", r"\ba", r"(a)\1", "(?i)a", r"\Aa"]
     {
         let described = json!({"type": "string", "description": format!("(pattern: {})", json!(pattern))});
-        assert_eq!(reduced(json!({"type": "string", "pattern": pattern})), (described, "strict.constraints".into()));
+        assert_eq!(reduced(json!({"type": "string", "pattern": pattern})), (described, "part".into()));
     }
 }
 
 #[test]
-fn the_client_is_told_whenever_the_upstream_enforces_less_than_its_schema() {
+fn a_call_is_held_whenever_the_upstream_enforces_less_than_its_schema() {
     let closed = |key: &str| json!({"properties": {key: {"type": "string"}}, "additionalProperties": false});
     let either = json!([{"type": "string"}, {"type": "null"}]);
     for property in [
@@ -269,7 +275,7 @@ fn the_client_is_told_whenever_the_upstream_enforces_less_than_its_schema() {
         json!({"properties": {"a": {"type": "string", "required": true}}}),
         json!({"type": "array", "items": {"type": "string"}, "minItems": 2}),
     ] {
-        assert_eq!(reduced(property.clone()).1, "strict.constraints", "{property}");
+        assert_eq!(reduced(property.clone()).1, "part", "{property}");
     }
     for property in [
         json!({"anyOf": either, "title": "T", "default": null, "examples": ["a"], "x-order": 1, "$comment": "C"}),
@@ -277,22 +283,22 @@ fn the_client_is_told_whenever_the_upstream_enforces_less_than_its_schema() {
         json!({"type": "string", "allOf": [{"pattern": "a"}, {"pattern": "a"}]}),
         json!({"type": "array", "items": {"type": "string"}, "minItems": 1}),
     ] {
-        assert_eq!(reduced(property.clone()).1, "", "{property}");
+        assert_eq!(reduced(property.clone()).1, "all", "{property}");
     }
     let open = |key: &str| json!({"properties": {key: {"type": "string"}}});
-    for (top, dropped) in [
-        (json!({"anyOf": [open("a"), open("b")]}), "strict.constraints"),
-        (json!({"allOf": [closed("a"), open("b")]}), "strict.constraints"),
-        (json!({"allOf": [open("a"), {"properties": {"a": {"const": "a"}}}]}), "strict.constraints"),
-        (json!({"allOf": [open("a"), {"minProperties": 1}]}), "strict.constraints"),
-        (json!({"allOf": [open("a"), {"additionalProperties": {"const": "a"}}]}), "strict.constraints"),
-        (json!({"allOf": [open("a"), open("b")]}), ""),
+    for (top, enforced) in [
+        (json!({"anyOf": [open("a"), open("b")]}), "part"),
+        (json!({"allOf": [closed("a"), open("b")]}), "part"),
+        (json!({"allOf": [open("a"), {"properties": {"a": {"const": "a"}}}]}), "part"),
+        (json!({"allOf": [open("a"), {"minProperties": 1}]}), "part"),
+        (json!({"allOf": [open("a"), {"additionalProperties": {"const": "a"}}]}), "part"),
+        (json!({"allOf": [open("a"), open("b")]}), "all"),
         (
             json!({"$ref": "#/$defs/a", "$defs": {"a": merged(closed("a"), json!({"type": "object", "title": "A"}))}}),
-            "",
+            "all",
         ),
     ] {
-        assert_eq!(strict(vec![top.clone()]).1, dropped, "{top}");
+        assert_eq!(strict(vec![top.clone()]).1, enforced, "{top}");
     }
 }
 

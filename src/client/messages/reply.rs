@@ -2,7 +2,7 @@
 
 use crate::{
     json::{Json, Node, Object, Text},
-    messages::{BlockKind, Ending, Event, EventWriter, error, whole_input},
+    messages::{BlockKind, Ending, Event, EventWriter, Gathered, error, whole_input},
     sse,
 };
 
@@ -45,15 +45,13 @@ impl EventWriter for StreamWriter {
             Event::Ping => sse::typed_event(out, "ping", |_| {}),
             // The name is still escaped, so that it cannot hold a line break.
             Event::Unknown(event) => sse::event(out, event.text_at("type").unwrap_or_default().as_escaped(), event),
+            // These concern only the dialects that have JSON answers and seal their thinking.
+            Event::Remark(_) | Event::Edited => {}
         }
     }
 
-    fn take(&mut self) -> Option<String> {
-        Some(std::mem::take(&mut self.out))
-    }
-
-    fn retained(&self) -> usize {
-        0
+    fn take(&mut self) -> String {
+        std::mem::take(&mut self.out)
     }
 }
 
@@ -99,12 +97,12 @@ impl StreamWriter {
     }
 }
 
-/// Writes a reply that is not streamed.
+/// Writes a reply that is not streamed. One that fails is replaced as a whole, so it writes nothing then.
 #[derive(Default)]
 pub struct WholeWriter {
     /// An object of the members that stand ahead of `content`.
     head: Option<Json<'static>>,
-    blocks: Vec<Json<'static>>,
+    blocks: Vec<Gathered>,
     finished: Option<Json<'static>>,
 }
 
@@ -115,11 +113,17 @@ impl EventWriter for WholeWriter {
                 let members = ["id", "type", "role", "model"].into_iter().filter_map(|key| message.member(key));
                 self.head = Some(Json::object(|head| members.for_each(|member| head.copy(member))));
             }
-            Event::Open(block) => self.blocks.push(Json::from(block).into_owned()),
+            Event::Open(block) => self.blocks.push(Gathered::new(block)),
+            Event::Delta(delta) => {
+                if let Some(block) = self.blocks.last_mut() {
+                    block.add(delta);
+                }
+            }
             Event::End(ending) => {
                 self.finished = Some(Json::object(|message| {
                     self.head.iter().for_each(|head| message.merge(head));
-                    message.field("content", &self.blocks);
+                    message
+                        .array("content", |content| self.blocks.iter().for_each(|block| content.item(block.to_json())));
                     message.field("stop_reason", &ending.reason);
                     ending.details.iter().for_each(|details| message.merge(details));
                     write_usage(&ending, message);
@@ -129,12 +133,8 @@ impl EventWriter for WholeWriter {
         }
     }
 
-    fn take(&mut self) -> Option<String> {
-        self.finished.take().map(Json::into_string)
-    }
-
-    fn retained(&self) -> usize {
-        self.blocks.iter().map(Json::len).sum()
+    fn take(&mut self) -> String {
+        self.finished.take().map(Json::into_string).unwrap_or_default()
     }
 }
 

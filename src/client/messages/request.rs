@@ -3,14 +3,16 @@
 use crate::{
     client::{Context, Prepared, ReplyForm},
     failure::{Failure, Result, excerpt},
-    forcing::{self, Demand, Enforcement},
+    forcing::{self, Demand, Enforcement, Promise, Strictness, Tools},
     json::{self, Document, Json, Node},
-    messages::{self, Calls, Request},
+    messages::{self, Calls, Framing, Request},
+    models::Model,
+    schema::InputForm,
 };
 
 pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     let (body, prepared) = rewrite(text, context)?;
-    Ok(Prepared { body: body.map(Json::into_string), reply: ReplyForm::Messages, ..prepared })
+    Ok(Prepared { body: body.map(Json::into_string), ..prepared })
 }
 
 /// A token count gets the same rewrite, so that it is true, but has no reply to check.
@@ -21,12 +23,13 @@ pub fn prepare_count(text: &str, context: &Context) -> Result<Prepared> {
 /// The new body, if it changes, and all else that is prepared.
 fn rewrite(text: &str, context: &Context) -> Result<(Option<Json<'static>>, Prepared)> {
     let config = context.config;
-    let document = messages::parse(text)?;
+    let document = context.admit(messages::parse(text)?)?;
     let body = document.root().object()?;
     let id = body.text_at("model").unwrap_or_default().decode();
     let alias = config.alias(&id);
     let model = config.models.find(alias.unwrap_or(&id));
-    let prepared = Prepared { model: Some(model.name.clone()), ..Prepared::default() };
+    let reply = ReplyForm::Messages(Framing::of(is_true(body, "stream")));
+    let prepared = Prepared { model: Some(model.name.clone()), reply, ..Prepared::default() };
     let renamed = || alias.map(|alias| Json::amended(Some(body), &[("model", Json::of(alias))]));
     let Some(demand) = demand(body)? else {
         return Ok((renamed(), prepared));
@@ -39,13 +42,15 @@ fn rewrite(text: &str, context: &Context) -> Result<(Option<Json<'static>>, Prep
     if let Some(alias) = alias {
         request.set("model", Json::of(alias));
     }
-    let enforcement = forcing::rewrite(&mut request, demand, model, config);
-    let body = match enforcement {
-        Enforcement::ByModel => renamed(),
-        Enforcement::Checked(_) if continues_thread => return Err(thread_not_found()),
-        Enforcement::Checked(_) => Some(request.to_json(text.len())),
-    };
-    Ok((body, Prepared { enforcement: Some(enforcement), ..prepared }))
+    if forcing::is_left_to_model(&request, model, config) {
+        return Ok((renamed(), Prepared { enforcement: Some(Enforcement::ByModel), ..prepared }));
+    }
+    if continues_thread {
+        return Err(thread_not_found());
+    }
+    let promise = Promise { tools: tools(body, &demand, model, context), demand, ..Promise::default() };
+    let enforcement = Some(Enforcement::Checked(forcing::rewrite(&mut request, promise, model, config)));
+    Ok((Some(request.to_json(text.len())), Prepared { enforcement, ..prepared }))
 }
 
 /// Rewrites each entry of a batch. Its results come later, by another request, and so are not checked.
@@ -86,7 +91,36 @@ fn demand(body: Node) -> Result<Option<Demand>> {
     };
     let is_single = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;
     let calls = if is_single { Calls::One } else { Calls::Several };
-    Ok(Some(Demand { allowed, required: true, calls, answer_schema: None }))
+    Ok(Some(Demand { allowed, required: true, calls }))
+}
+
+/// The schemas of the tools that the choice allows.
+fn tools(body: Node, demand: &Demand, model: &Model, context: &Context) -> Tools {
+    let mut tools = Tools::default();
+    // MCP servers, toolsets and this beta's blocks bring tools that are not listed by name.
+    let adds_tools = context.headers.values("anthropic-beta").any(|betas| betas.contains("inline-tools"));
+    tools.is_complete = demand.allowed.is_none() && !adds_tools && body.get("mcp_servers").is_none();
+    let listed = body.get("tools").into_iter().flat_map(Node::children);
+    tools.is_complete &= listed.clone().next().is_some();
+    for tool in listed {
+        let Some(name) = tool.text_at("name").map(|name| name.decode()) else {
+            tools.is_complete = false;
+            continue;
+        };
+        let strictness = match is_true(tool, "strict") {
+            false => Strictness::BestEffort,
+            true if model.structured_outputs => Strictness::Enforced,
+            true => Strictness::Unenforced,
+        };
+        if demand.allows(&name) {
+            tools.add(&name, tool.get("input_schema").map(Node::raw), strictness, InputForm::Plain);
+        }
+    }
+    tools
+}
+
+fn is_true(holder: Node, key: &str) -> bool {
+    holder.get(key).is_some_and(|flag| flag.raw() == "true")
 }
 
 /// Refuses a choice that cannot be met.

@@ -1,5 +1,6 @@
 //! Turns a Messages reply into the parts that both dialects have: text, reasoning and calls.
 
+use super::thinking;
 use super::tools::{Original, Originals, arguments::ArgumentStream};
 use crate::{
     failure::Failure,
@@ -19,8 +20,7 @@ pub trait PartWriter {
     fn fail(&mut self, failure: &Failure);
     fn keep_alive(&mut self);
     /// As [`EventWriter::take`].
-    fn take(&mut self) -> Option<String>;
-    fn retained(&self) -> usize;
+    fn take(&mut self) -> String;
 }
 
 /// One piece of a reply, as OpenAI's dialects divide it.
@@ -60,19 +60,28 @@ pub enum Finish<'a> {
 pub struct Output<D> {
     writer: D,
     originals: Originals,
-    wants_json: bool,
-    /// Once the JSON answer has begun, more text could only spoil it.
-    has_answer: bool,
+    seals: Seals,
     /// A part stays open until the next begins, or the stop reason tells whether it is complete.
     open: Open,
+}
+
+/// Whether this reply's thinking can be replayed.
+#[derive(Clone, Copy, PartialEq)]
+enum Seals {
+    NoneYet,
+    Sent,
+    /// The turn has been edited, so no more thinking is sealed.
+    Barred,
+    /// It was edited after a seal had gone out, so its calls' ids say that the seal is void.
+    Voided,
 }
 
 #[derive(Default)]
 enum Open {
     #[default]
     Nothing,
-    /// A text block that has shown nothing yet, or that should be JSON and does not begin like it.
-    HeldText(Text<'static>),
+    /// A text block that has shown nothing yet.
+    EmptyText,
     Text,
     Reasoning(Reasoning),
     Input(ArgumentStream),
@@ -100,6 +109,14 @@ impl<D: PartWriter> EventWriter for Output<D> {
                     reasoning.close_block();
                 }
             }
+            Event::Remark(words) => {
+                self.close(Status::Completed);
+                self.writer.open(Part::Text { is_remark: true });
+                self.writer.append(&words);
+                self.writer.close(Status::Completed, None);
+            }
+            Event::Edited if matches!(self.seals, Seals::Sent | Seals::Voided) => self.seals = Seals::Voided,
+            Event::Edited => self.seals = Seals::Barred,
             Event::End(ending) => self.end(ending),
             Event::Fail(failure, _) => self.writer.fail(failure),
             Event::Ping => self.writer.keep_alive(),
@@ -107,43 +124,25 @@ impl<D: PartWriter> EventWriter for Output<D> {
         }
     }
 
-    fn take(&mut self) -> Option<String> {
+    fn take(&mut self) -> String {
         self.writer.take()
-    }
-
-    fn retained(&self) -> usize {
-        self.writer.retained()
-            + match &self.open {
-                Open::HeldText(text) => text.len(),
-                Open::Reasoning(reasoning) => {
-                    reasoning.blocks.iter().map(Json::len).sum::<usize>()
-                        + reasoning.text.len()
-                        + reasoning.signature.len()
-                }
-                Open::Input(arguments) => arguments.retained(),
-                Open::Nothing | Open::Text => 0,
-            }
     }
 }
 
 impl<D: PartWriter> Output<D> {
-    pub fn new(writer: D, originals: Originals, wants_json: bool) -> Self {
-        Self { writer, originals, wants_json, has_answer: false, open: Open::Nothing }
+    pub fn new(writer: D, originals: Originals) -> Self {
+        Self { writer, originals, seals: Seals::NoneYet, open: Open::Nothing }
     }
 
     fn open(&mut self, block: Node) {
         let field = |key| block.text_at(key).unwrap_or_default();
         let kind = BlockKind::of(block);
-        match (kind, &self.open) {
-            (BlockKind::Thinking, Open::Reasoning(_)) | (BlockKind::Text, Open::HeldText(_)) => {}
-            (BlockKind::Text, Open::Text) if self.wants_json => {}
-            _ => self.close_before_more(),
+        if !(kind == BlockKind::Thinking && matches!(self.open, Open::Reasoning(_))) {
+            self.close(Status::Completed);
         }
         match kind {
-            BlockKind::Text if !self.has_answer => {
-                if matches!(self.open, Open::Nothing) {
-                    self.open = Open::HeldText(Text::default());
-                }
+            BlockKind::Text => {
+                self.open = Open::EmptyText;
                 self.delta(Delta::Text(field("text")));
             }
             BlockKind::Thinking => {
@@ -166,14 +165,10 @@ impl<D: PartWriter> Output<D> {
     }
 
     fn open_call(&mut self, id: Text, name: Text) {
+        let id = if self.seals == Seals::Voided { thinking::voiding_id(&id) } else { id };
         let original = self.originals.get(name.as_escaped());
         self.writer.open(match original {
-            Some(Original { is_answer: true, .. }) if self.has_answer => return,
-            Some(Original { is_answer: true, .. }) => {
-                self.has_answer = true;
-                Part::Text { is_remark: false }
-            }
-            Some(Original { name, namespace, form, .. }) => Part::Call(Call {
+            Some(Original { name, namespace, form }) => Part::Call(Call {
                 id,
                 name: Text::plain(name),
                 namespace: namespace.as_ref().map(Text::plain),
@@ -188,11 +183,7 @@ impl<D: PartWriter> Output<D> {
     fn delta(&mut self, delta: Delta) {
         let piece = match (delta, &mut self.open) {
             (Delta::Text(piece), Open::Text) => piece,
-            (Delta::Text(piece), Open::HeldText(held)) => {
-                let begins_json = || piece.decode().trim_start().starts_with(['{', '[']) && held.is_blank();
-                if piece.is_empty() || (self.wants_json && !begins_json()) {
-                    return held.push(&piece);
-                }
+            (Delta::Text(piece), Open::EmptyText) if !piece.is_empty() => {
                 self.writer.open(Part::Text { is_remark: false });
                 self.open = Open::Text;
                 piece
@@ -217,23 +208,17 @@ impl<D: PartWriter> Output<D> {
         }
     }
 
-    fn close_before_more(&mut self) {
-        self.close(Status::Completed, true);
-    }
-
-    fn close(&mut self, status: Status, more_follows: bool) {
+    fn close(&mut self, status: Status) {
         let mut thinking = None;
         match std::mem::take(&mut self.open) {
-            Open::Nothing => return,
-            Open::HeldText(held) if held.is_blank() => return,
-            Open::HeldText(held) => {
-                let words = held.decode();
-                let answer = Json::unfenced(&words);
-                self.writer.open(Part::Text { is_remark: answer.is_none() && more_follows });
-                self.append(&Text::plain(answer.as_ref().map_or(&*words, Json::as_str)));
-            }
+            Open::Nothing | Open::EmptyText => return,
             Open::Text => {}
-            Open::Reasoning(reasoning) => thinking = (!reasoning.blocks.is_empty()).then(|| Json::of(reasoning.blocks)),
+            Open::Reasoning(reasoning) => {
+                if matches!(self.seals, Seals::NoneYet | Seals::Sent) && !reasoning.blocks.is_empty() {
+                    self.seals = Seals::Sent;
+                    thinking = Some(Json::of(reasoning.blocks));
+                }
+            }
             Open::Input(mut arguments) => self.append(&arguments.finish(status == Status::Completed)),
         }
         self.writer.close(status, thinking);
@@ -242,13 +227,13 @@ impl<D: PartWriter> Output<D> {
     fn end(&mut self, ending: Ending) {
         let finish = match ending.stop() {
             Stop::Done | Stop::ToolUse | Stop::Unknown => Finish::Complete,
-            Stop::MaxTokens | Stop::Interrupted => Finish::Length,
+            Stop::MaxTokens | Stop::ContextFull | Stop::Paused => Finish::Length,
             Stop::Refusal => Finish::Refusal(ending.explanation),
             Stop::BrokenSchema => {
                 return self.writer.fail(&Failure::bad_reply("the model's output broke its schema."));
             }
         };
-        self.close(if matches!(finish, Finish::Complete) { Status::Completed } else { Status::Incomplete }, false);
+        self.close(if matches!(finish, Finish::Complete) { Status::Completed } else { Status::Incomplete });
         self.writer.finish(finish, ending.usage.tokens());
     }
 }

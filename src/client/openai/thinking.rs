@@ -4,13 +4,14 @@
 //! prefix, and is replayed only while the digest still matches.
 
 use crate::{
-    json::{self, Document, Json},
+    json::{self, Document, Json, Text},
     messages::{Block, BlockKind, Body, Content, Request, Role},
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 const VERSION: &str = "toolgate.v1.";
+const VOIDING_SUFFIX: &str = "-edited";
 
 /// A digest of all that precedes a place in an assistant turn.
 ///
@@ -45,6 +46,12 @@ pub fn unseal(sealed: &str) -> Option<(Json<'static>, Prefix)> {
     Some((Json::of(blocks), Prefix(prefix)))
 }
 
+/// The id of a call whose turn was mended or corrected after its thinking had been streamed, seal and all. A call's id
+/// is the one thing that every client sends back, so this is how that thinking is kept from being replayed.
+pub fn voiding_id(id: &Text) -> Text<'static> {
+    Text::joined(&[id, &Text::escaped(VOIDING_SUFFIX)])
+}
+
 /// Removes the thinking whose prefix has changed. Returns the prefix of the reply, and whether any was removed.
 pub fn keep_intact(request: &mut Request) -> (Prefix, bool) {
     let (mut digest, mut is_removed) = (Digest::default(), false);
@@ -69,6 +76,12 @@ pub fn keep_intact(request: &mut Request) -> (Prefix, bool) {
 
 fn is_intact(turn: &[Block], history: &mut Digest) -> bool {
     let Some(last) = turn.iter().rposition(|block| matches!(block.body, Body::Thinking { .. })) else { return true };
+    if turn
+        .iter()
+        .any(|block| matches!(&block.body, Body::Call { id, .. } if id.as_escaped().ends_with(VOIDING_SUFFIX)))
+    {
+        return false;
+    }
     let mut actual = history.prefix();
     turn.iter().take(last + 1).all(|block| {
         let before = actual;

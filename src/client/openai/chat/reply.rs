@@ -149,6 +149,8 @@ impl PartWriter for Reply {
 
     fn open(&mut self, part: Part) {
         self.open = match part {
+            // The content of a JSON answer is parsed, so it has no room for prose.
+            Part::Text { is_remark: true } => Field::Nowhere,
             Part::Text { .. } => Field::Content,
             Part::Reasoning => Field::Reasoning,
             Part::Call(_) if self.options.uses_functions && !self.calls.is_empty() => Field::Nowhere,
@@ -215,13 +217,8 @@ impl PartWriter for Reply {
         }
     }
 
-    /// OpenAI's SDK does not raise on an error body under status 200, so a whole reply has no way to fail.
-    fn take(&mut self) -> Option<String> {
-        Some(std::mem::take(&mut self.out)).filter(|out| self.options.is_streamed || !out.is_empty())
-    }
-
-    fn retained(&self) -> usize {
-        self.content.len() + self.reasoning.len() + self.calls.len() * size_of::<ToolCall>()
+    fn take(&mut self) -> String {
+        std::mem::take(&mut self.out)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
 use std::borrow::Cow;
 
 pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
-    let document = Document::parse(text)?;
+    let document = context.admit(Document::parse(text)?)?;
     let body = document.root();
     let mut draft = Draft::new(body, context.config)?;
     for field in body.members()? {

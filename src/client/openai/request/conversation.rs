@@ -7,6 +7,7 @@ use crate::{
     failure::excerpt,
     json::{Json, Text},
     messages::{Block, Body, Content, Request, Role, Turn},
+    models::Model,
     names::{CALL_ID, Unique},
 };
 use std::{borrow::Cow, collections::BTreeSet, mem::take};
@@ -14,6 +15,7 @@ use std::{borrow::Cow, collections::BTreeSet, mem::take};
 /// A history that is being built, one message or item at a time.
 pub struct Conversation<'a> {
     takes_system_messages: bool,
+    distrusts_system_after_results: bool,
     system: Vec<Block<'a>>,
     turns: Vec<Turn<'a>>,
     ids: Unique,
@@ -32,9 +34,10 @@ pub struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(takes_system_messages: bool) -> Self {
+    pub fn new(model: &Model) -> Self {
         Self {
-            takes_system_messages,
+            takes_system_messages: model.system_messages,
+            distrusts_system_after_results: model.weak_system_messages,
             system: Vec::new(),
             turns: Vec::new(),
             ids: Unique::new(CALL_ID),
@@ -126,7 +129,11 @@ impl<'a> Conversation<'a> {
         let results = self.calls.drain(..).map(|(id, result)| result.unwrap_or_else(|| missing(id)));
         let mut user_turn: Vec<_> = results.chain(self.user_turn.drain(..)).collect();
         // A system message may stand only between a user turn and an assistant turn.
-        if !self.takes_system_messages || user_turn.is_empty() {
+        let follows_results = matches!(user_turn.last(), Some(Block { body: Body::Result { .. }, .. }));
+        if !self.takes_system_messages
+            || user_turn.is_empty()
+            || (follows_results && self.distrusts_system_after_results)
+        {
             user_turn.extend(self.pending_system.drain(..).map(as_user_text));
         }
         let turns = [

@@ -2,79 +2,93 @@
 //! is the input of a tool of the filter's own, which is forced.
 
 use crate::{
-    client::openai::{
-        dropped::Dropped,
-        tools::{Toolbox, choice::Choice},
-    },
+    client::openai::tools::Toolbox,
     failure::Result,
+    forcing::{Answer, Demand},
     json::{Document, Json, Node, Text},
     limits,
+    models::Model,
     schema::{self, Allowance, InputForm, Reduced, ToolSchema},
 };
 use std::collections::BTreeSet;
 
 const ANY_OBJECT: Json = Json::literal(r#"{"type":"object","additionalProperties":true}"#);
 
+/// A client's wish for an answer in JSON.
 pub struct JsonFormat<'a> {
     schema: Option<Node<'a>>,
+    is_strict: bool,
     description: Option<Text<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum FormatType {
+    Text,
+    JsonObject,
+    JsonSchema,
 }
 
 impl<'a> JsonFormat<'a> {
     /// `None` for plain text. Chat nests the fields under `json_schema`, and Responses does not.
     pub fn read(format: Node<'a>) -> Result<Option<Self>> {
-        let kinds = [("text", None), ("json_object", Some(false)), ("json_schema", Some(true))];
-        let Some(has_schema) = format.need("type")?.choice(&kinds)? else { return Ok(None) };
-        let fields = format.get("json_schema").unwrap_or(format).object()?.at_most(limits::DEFINITION_BYTES)?;
-        let schema = fields.get("schema").filter(|_| has_schema).map(Node::object).transpose()?;
-        Ok(Some(Self { schema, description: fields.text_at("description").filter(|text| !text.is_blank()) }))
-    }
-
-    /// The size of the schema.
-    pub fn bytes(&self) -> usize {
-        self.schema.map_or(0, |schema| schema.raw().len())
-    }
-
-    /// The schema for `output_config.format`, if the upstream can enforce it.
-    pub fn enforceable(&self, allowance: &mut Allowance, dropped: &mut Dropped) -> Option<Reduced> {
-        let mut reduced =
-            schema::reduce(self.schema?.raw(), allowance).filter(|reduced| reduced.complexity.is_within_limits())?;
-        if reduced.loosened {
-            dropped.note("schema.constraints");
+        let types = [
+            ("text", FormatType::Text),
+            ("json_object", FormatType::JsonObject),
+            ("json_schema", FormatType::JsonSchema),
+        ];
+        let format_type = format.need("type")?.choice(&types)?;
+        if format_type == FormatType::Text {
+            return Ok(None);
         }
+        let fields = format.get("json_schema").unwrap_or(format).object()?.at_most(limits::DEFINITION_BYTES)?;
+        let schema =
+            fields.get("schema").filter(|_| format_type == FormatType::JsonSchema).map(Node::object).transpose()?;
+        let is_strict = fields.get("strict").or(format.get("strict")).map_or(Ok(false), Node::flag)?;
+        Ok(Some(Self { schema, is_strict, description: fields.text_at("description").filter(|text| !text.is_blank()) }))
+    }
+
+    /// The answer that is promised, and the schema for `output_config.format` if the upstream can enforce one.
+    /// Otherwise this offers the answer tool, and makes the demand require it or another allowed tool.
+    pub fn arrange(&self, model: &Model, tools: &mut Toolbox<'a>, demand: &mut Demand) -> (Answer, Option<Reduced>) {
+        let schema = self.schema.map_or(ANY_OBJECT, Json::from).into_owned();
+        tools.allowance.earn(schema.len());
+        let enforced = self.enforceable(model, &mut tools.allowance);
+        // A reply that must be a call holds no answer.
+        let tool = (enforced.is_none() && !demand.required).then(|| self.force(tools, demand));
+        (Answer { schema, is_strict: self.is_strict, tool }, enforced)
+    }
+
+    fn enforceable(&self, model: &Model, allowance: &mut Allowance) -> Option<Reduced> {
+        let schema = self.schema.filter(|_| model.structured_outputs)?;
+        let reduced = schema::reduce(schema.raw(), allowance);
+        let mut reduced = reduced.filter(|reduced| model.large_schemas || reduced.complexity.is_within_limits())?;
         if let Some(mut description) = self.description.clone() {
             let document = Document::parse(reduced.json.as_str()).ok()?;
             if let Some(own) = document.root().text_at("description") {
-                description.push(&Text::escaped(["\\n", own.as_escaped()].concat()));
+                description.push(&Text::joined(&[&Text::plain("\n"), &own]));
             }
             reduced.json = Json::amended(Some(document.root()), &[("description", Json::of(description))]);
         }
         Some(reduced)
     }
 
-    /// Offers the answer tool, and makes `choice` demand it or another allowed tool. Returns the schema that an answer
-    /// in words must fit to count as well.
-    pub fn force(&self, tools: &mut Toolbox<'a>, choice: &mut Choice) -> Option<String> {
-        let mut allowed = match choice {
-            // The reply will be a call, and so holds no answer.
-            Choice::Limited { required: true, .. } => return None,
-            Choice::Limited { allowed, .. } => allowed.take(),
-            Choice::Auto if !tools.tools.is_empty() => None,
-            Choice::Auto | Choice::None => Some(BTreeSet::new()),
-        };
+    fn force(&self, tools: &mut Toolbox<'a>, demand: &mut Demand) -> (String, InputForm) {
+        if tools.tools.is_empty() {
+            demand.allowed = Some(BTreeSet::new());
+        }
         let mut description = Text::plain("Gives your final answer, as this tool's input. Always answer through it.");
         if let Some(more) = &self.description {
-            description.push(&Text::escaped([" ", more.as_escaped()].concat()));
+            description.push(&Text::joined(&[&Text::plain(" "), more]));
         }
         let ToolSchema { json: schema, form, .. } = match self.schema {
             Some(schema) => ToolSchema::for_answer(schema, &mut tools.allowance),
             None => ToolSchema::plain(ANY_OBJECT, InputForm::Plain),
         };
-        let name = tools.declare_answer(description, schema, form);
-        if let Some(allowed) = &mut allowed {
-            allowed.insert(name);
+        let name = tools.declare_answer(description, schema);
+        if let Some(allowed) = &mut demand.allowed {
+            allowed.insert(name.clone());
         }
-        *choice = Choice::Limited { allowed, required: true };
-        Some(self.schema.map_or(ANY_OBJECT, Json::from).into_string())
+        demand.required = true;
+        (name, form)
     }
 }

@@ -10,15 +10,15 @@ pub mod parameters;
 use super::{
     dropped::Dropped,
     reply::{Output, PartWriter},
-    tools::{Toolbox, choice::Choice},
+    tools::{Toolbox, choice},
 };
 use crate::{
     client::{Prepared, ReplyForm},
     config::Config,
     failure::Result,
-    forcing::{self, Demand},
+    forcing::{self, Enforcement, Promise},
     json::{Json, Node},
-    messages::{self, Calls, Request, Role, ToolChoice},
+    messages::{self, Calls, Framing, Request, Role, ToolChoice},
     models::Model,
 };
 use conversation::Conversation;
@@ -55,7 +55,7 @@ impl<'a, 'c> Draft<'a, 'c> {
             tools: Toolbox::new(),
             choice: None,
             format: None,
-            conversation: Conversation::new(model.system_messages),
+            conversation: Conversation::new(model),
             dropped: Dropped::default(),
         })
     }
@@ -67,31 +67,24 @@ impl<'a, 'c> Draft<'a, 'c> {
         dialect: impl FnOnce(&mut Request<'a>, &mut Dropped) -> D,
     ) -> Result<Prepared> {
         let Self { config, model, model_id, parameters, mut tools, format, mut dropped, .. } = self;
-        let mut choice = Choice::read(self.choice, &tools)?;
-        let offers_tools_unforced =
-            !tools.tools.is_empty() && !matches!(choice, Choice::Limited { required: true, .. });
+        let mut demand = choice::read(self.choice, &tools, parameters.calls)?;
+        let is_forced = demand.required;
+        let offers_tools_unforced = !tools.tools.is_empty() && !is_forced;
 
         let mut request = Request::default();
         request.cache = parameters.cache.clone();
         request.set("model", Json::of(model_id));
         let effort = parameters.apply(&mut request, model, config, &mut dropped);
-        tools.allowance.earn(format.as_ref().map_or(0, JsonFormat::bytes));
-        let enforced = format
-            .as_ref()
-            .filter(|_| model.structured_outputs)
-            .and_then(|it| it.enforceable(&mut tools.allowance, &mut dropped));
-        let answer_schema = match &format {
-            Some(format) if enforced.is_none() => format.force(&mut tools, &mut choice),
-            _ => None,
-        };
+        let (answer, enforced) = format.map(|format| format.arrange(model, &mut tools, &mut demand)).unzip();
+        let enforced = enforced.flatten();
         let effort = effort.map(|effort| ("effort", Json::of(effort.name())));
         let output_format = enforced.as_ref().map(|format| ("format", messages::output_format(&format.json)));
         let output: Vec<_> = effort.into_iter().chain(output_format).collect();
         if !output.is_empty() {
             request.set("output_config", Json::amended(None, &output));
         }
-        let used = enforced.map(|format| format.complexity).unwrap_or_default();
-        tools.settle_strict(model.structured_outputs.then_some(used), &mut dropped);
+        tools.settle_strict(model, enforced.map(|format| format.complexity).unwrap_or_default());
+        let promise = Promise { tools: tools.checked(&demand, is_forced), demand, answer, resumes_pauses: false };
         request.tools = tools.tools;
         self.conversation.finish(&mut request);
 
@@ -101,25 +94,21 @@ impl<'a, 'c> Draft<'a, 'c> {
         if will_recur && config.prompt_caching && model.prompt_caching {
             caching::mark(&mut request);
         }
-        let calls = parameters.calls;
-        let mut enforcement = None;
-        match choice {
-            _ if request.tools.is_empty() => {}
-            Choice::Auto if self.choice.is_none() && calls == Calls::Several => {}
-            Choice::Auto => request.set("tool_choice", Json::of(ToolChoice::Auto(calls))),
-            Choice::None => request.set("tool_choice", Json::of(ToolChoice::None)),
-            Choice::Limited { allowed, required } => {
-                let demand = Demand { allowed, required, calls, answer_schema };
-                enforcement = Some(forcing::rewrite(&mut request, demand, model, config));
-            }
+        // Forcing replaces this where the choice is a limit.
+        if !request.tools.is_empty() && (self.choice.is_some() || parameters.calls == Calls::One) {
+            request.set("tool_choice", Json::of(ToolChoice::Auto(parameters.calls)));
         }
-        let writer = Box::new(Output::new(dialect, tools.originals, format.is_some()));
+        let terms = (!promise.is_empty()).then(|| forcing::rewrite(&mut request, promise, model, config));
+        if terms.as_ref().is_some_and(|terms| terms.loses_thinking()) {
+            dropped.note("reasoning.replay");
+        }
+        let writer = Box::new(Output::new(dialect, tools.originals));
         Ok(Prepared {
             body: Some(request.to_json(self.source_bytes).into_string()),
             model: Some(model.name.clone()),
-            enforcement,
+            enforcement: terms.map(Enforcement::Checked),
             dropped: dropped.header(),
-            reply: ReplyForm::Translated { writer, is_streamed: parameters.is_streamed },
+            reply: ReplyForm::Translated { writer, framing: Framing::of(parameters.is_streamed) },
         })
     }
 }

@@ -20,7 +20,6 @@ pub struct Reply {
     id: Option<Text<'static>>,
     model: Text<'static>,
     items: Vec<Item>,
-    item_bytes: usize,
     /// The prefix of the item at `digested`. It moves on only when thinking needs it.
     prefix: Prefix,
     digested: usize,
@@ -45,7 +44,7 @@ enum State<'a> {
 impl Reply {
     pub fn new(echo: Json<'static>, model: Text<'static>, prefix: Prefix, is_streamed: bool) -> Self {
         let events = Events { is_streamed, count: 0, out: String::new() };
-        Self { echo, id: None, model, items: Vec::new(), item_bytes: 0, prefix, digested: 0, events }
+        Self { echo, id: None, model, items: Vec::new(), prefix, digested: 0, events }
     }
 
     /// Sends the whole response in an event or, if there is no stream and it has ended, as the reply.
@@ -134,10 +133,6 @@ impl PartWriter for Reply {
 
     fn open(&mut self, part: Part) {
         let item = Item::new(part, self.id.as_ref().unwrap_or(&Text::default()), self.items.len());
-        self.item_bytes += size_of::<Item>() + item.id.len();
-        if let ItemType::Call { call_id, name, .. } = &item.kind {
-            self.item_bytes += call_id.len() + name.len();
-        }
         self.items.push(item);
         self.item_event("response.output_item.added");
     }
@@ -153,7 +148,6 @@ impl PartWriter for Reply {
             event.merge(&words.extra);
             event.field("delta", piece);
         });
-        self.item_bytes += piece.len();
         if let Some(item) = self.items.last_mut() {
             item.content.push(piece);
         }
@@ -161,7 +155,6 @@ impl PartWriter for Reply {
 
     fn close(&mut self, status: Status, thinking: Option<Json>) {
         let sealed = thinking.map(|blocks| self.seal(&blocks));
-        self.item_bytes += sealed.as_ref().map_or(0, String::len);
         let Some(item) = self.items.last_mut() else { return };
         item.status = status;
         item.sealed = sealed;
@@ -204,12 +197,8 @@ impl PartWriter for Reply {
         }
     }
 
-    fn take(&mut self) -> Option<String> {
-        Some(std::mem::take(&mut self.events.out))
-    }
-
-    fn retained(&self) -> usize {
-        self.echo.len() + self.item_bytes
+    fn take(&mut self) -> String {
+        std::mem::take(&mut self.events.out)
     }
 }
 

@@ -28,7 +28,7 @@ const ECHOED: [(&str, &str); 8] = [
 const LONGEST_ECHO: usize = 1 << 20;
 
 pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
-    let document = Document::parse(text)?;
+    let document = context.admit(Document::parse(text)?)?;
     let body = document.root();
     let mut draft = Draft::new(body, context.config)?;
     body.members()?.try_for_each(|field| read_field(&mut draft, field))?;

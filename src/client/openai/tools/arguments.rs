@@ -76,10 +76,6 @@ impl ArgumentStream {
         Text::plain(unpacked.unwrap_or(input))
     }
 
-    pub fn retained(&self) -> usize {
-        self.input.len()
-    }
-
     /// As much of the text as has arrived in whole characters.
     fn free_text(&mut self) -> Option<Text<'static>> {
         if self.progress == Progress::NothingSent {

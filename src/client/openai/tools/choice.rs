@@ -3,47 +3,45 @@
 use super::{Toolbox, fields};
 use crate::{
     failure::{Result, excerpt},
+    forcing::Demand,
     json::Node,
+    messages::Calls,
 };
 use std::collections::BTreeSet;
 
-pub enum Choice {
-    Auto,
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
     None,
-    /// `allowed` holds names upstream, if not all tools are allowed.
-    Limited {
-        allowed: Option<BTreeSet<String>>,
-        required: bool,
-    },
+    Auto,
+    Required,
 }
 
-impl Choice {
-    /// Reads `tool_choice`, or the legacy `function_call`.
-    pub fn read<'a>(choice: Option<Node<'a>>, tools: &Toolbox<'a>) -> Result<Self> {
-        const MODES: [(&str, Option<bool>); 4] =
-            [("none", None), ("auto", Some(false)), ("required", Some(true)), ("any", Some(true))];
-        let Some(choice) = choice else { return Ok(Self::Auto) };
-        let (required, allowed) = match &*choice.kind() {
-            _ if choice.is_string() => (choice.choice(&MODES)?, None),
-            "" | "function" | "custom" => (Some(true), Some(named(tools, [choice])?)),
-            "none" | "auto" | "required" | "any" => (choice.need("type")?.choice(&MODES)?, None),
-            "allowed_tools" => {
-                let fields = fields(choice)?;
-                (fields.need("mode")?.choice(&MODES)?, Some(named(tools, fields.need("tools")?.items()?)?))
-            }
-            _ => return Err(choice.need("type")?.unknown("function, custom, allowed_tools")),
-        };
-        let count = allowed.as_ref().map_or(tools.tools.len(), BTreeSet::len);
-        match required {
-            Some(true) if count == 0 => {
-                Err(choice.invalid("it forces a tool call, but offers no function or custom tool."))
-            }
-            Some(true) => Ok(Self::Limited { allowed, required: true }),
-            Some(false) if count == tools.tools.len() => Ok(Self::Auto),
-            Some(false) if count > 0 => Ok(Self::Limited { allowed, required: false }),
-            _ => Ok(Self::None),
+const MODES: [(&str, Mode); 4] =
+    [("none", Mode::None), ("auto", Mode::Auto), ("required", Mode::Required), ("any", Mode::Required)];
+
+/// Reads `tool_choice`, or the legacy `function_call`.
+pub fn read<'a>(choice: Option<Node<'a>>, tools: &Toolbox<'a>, calls: Calls) -> Result<Demand> {
+    let Some(choice) = choice else { return Ok(Demand { calls, ..Demand::default() }) };
+    let (mode, allowed) = match &*choice.kind() {
+        _ if choice.is_string() => (choice.choice(&MODES)?, None),
+        "" | "function" | "custom" => (Mode::Required, Some(named(tools, [choice])?)),
+        "none" | "auto" | "required" | "any" => (choice.need("type")?.choice(&MODES)?, None),
+        "allowed_tools" => {
+            let fields = fields(choice)?;
+            (fields.need("mode")?.choice(&MODES)?, Some(named(tools, fields.need("tools")?.items()?)?))
         }
-    }
+        _ => return Err(choice.need("type")?.unknown("function, custom, allowed_tools")),
+    };
+    let count = allowed.as_ref().map_or(tools.tools.len(), BTreeSet::len);
+    let allowed = match mode {
+        Mode::Required if count == 0 => {
+            return Err(choice.invalid("it forces a tool call, but offers no function or custom tool."));
+        }
+        Mode::Required => allowed,
+        Mode::Auto => allowed.filter(|_| count < tools.tools.len()),
+        Mode::None => (!tools.tools.is_empty()).then(BTreeSet::new),
+    };
+    Ok(Demand { allowed, required: mode == Mode::Required, calls })
 }
 
 /// The names upstream of the tools that a choice refers to. Hosted tools were never offered, and are passed over.

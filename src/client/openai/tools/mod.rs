@@ -3,12 +3,13 @@
 pub mod arguments;
 pub mod choice;
 
-use super::dropped::Dropped;
 use crate::{
     failure::Result,
+    forcing::{Demand, Strictness, Tools},
     json::{Json, Node, Text},
     limits,
     messages::Tool,
+    models::Model,
     names::{TOOL_NAME, Unique},
     schema::{Allowance, Complexity, InputForm, ONLY_PROPERTY, ToolSchema},
 };
@@ -17,8 +18,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-const MOST_STRICT_TOOLS: usize = 20;
-
+/// The tools of one request.
 pub struct Toolbox<'a> {
     pub tools: Vec<Tool<'a>>,
     pub originals: Originals,
@@ -26,22 +26,29 @@ pub struct Toolbox<'a> {
     pub allowance: Allowance,
     /// The schemas of the tools that ask for `strict`, by the tools' positions.
     strict: Vec<(usize, ToolSchema<'a>)>,
+    /// What each tool's calls are checked against, in the order of `tools`.
+    checks: Vec<Check<'a>>,
     names: Unique,
     bytes: usize,
     /// The name upstream of each tool, by the client's name and namespace for it, and its position.
     declared: BTreeMap<(Cow<'a, str>, Cow<'a, str>, usize), Cow<'a, str>>,
 }
 
+/// A function's parameters as the client wrote them, and what it was promised of them.
+struct Check<'a> {
+    parameters: Option<Node<'a>>,
+    strictness: Strictness,
+}
+
 /// What the reply needs to know of each tool that is not a plain function under its own name.
 pub type Originals = BTreeMap<String, Original>;
 
+/// A tool as the client declared it.
 #[derive(Clone, Default)]
 pub struct Original {
     pub name: String,
     pub namespace: Option<String>,
     pub form: InputForm,
-    /// The tool is the filter's own, and its input is the reply's JSON.
-    pub is_answer: bool,
 }
 
 impl<'a> Toolbox<'a> {
@@ -51,6 +58,7 @@ impl<'a> Toolbox<'a> {
             originals: Originals::new(),
             allowance: Allowance::for_input(0),
             strict: Vec::new(),
+            checks: Vec::new(),
             names: Unique::new(TOOL_NAME),
             bytes: 0,
             declared: BTreeMap::new(),
@@ -76,6 +84,9 @@ impl<'a> Toolbox<'a> {
             self.strict.push((self.tools.len(), schema.clone()));
         }
         let ToolSchema { json: schema, form, .. } = schema;
+        let strictness = if strict { Strictness::Unenforced } else { Strictness::BestEffort };
+        self.checks
+            .push(Check { parameters: fields.get("parameters").filter(|_| form != InputForm::Text), strictness });
         let upstream = self.names.claim(qualified(namespace.as_deref(), name.clone()));
         if !name.is_ascii() {
             // Its name upstream has lost its meaning.
@@ -83,7 +94,7 @@ impl<'a> Toolbox<'a> {
         }
         if upstream != name || form != InputForm::Plain {
             let (name, namespace) = (name.clone().into_owned(), namespace.clone().map(Cow::into_owned));
-            self.originals.insert(upstream.clone().into_owned(), Original { name, namespace, form, is_answer: false });
+            self.originals.insert(upstream.clone().into_owned(), Original { name, namespace, form });
         }
         self.declared.insert((name, namespace.unwrap_or_default(), self.tools.len()), upstream.clone());
         self.tools.push(Tool {
@@ -110,9 +121,8 @@ impl<'a> Toolbox<'a> {
     }
 
     /// Adds the filter's own tool for a JSON answer, and returns its name.
-    pub fn declare_answer(&mut self, description: Text<'a>, schema: Json<'a>, form: InputForm) -> String {
+    pub fn declare_answer(&mut self, description: Text<'a>, schema: Json<'a>) -> String {
         let name = self.names.claim("json_answer".into()).into_owned();
-        self.originals.insert(name.clone(), Original { form, is_answer: true, ..Original::default() });
         let tool = Tool {
             name: Text::plain(name.clone()),
             description: Some(description),
@@ -134,28 +144,48 @@ impl<'a> Toolbox<'a> {
         Ok((Text::escaped(upstream), form))
     }
 
-    /// Keeps `strict` where the upstream can enforce it. `used` is what the output format takes of its limits, and is
-    /// `None` if the model enforces no schema.
-    pub fn settle_strict(&mut self, used: Option<Complexity>, dropped: &mut Dropped) {
-        let used = used.filter(|_| self.strict.len() <= MOST_STRICT_TOOLS);
-        let reduced: Vec<_> =
-            self.strict.iter().map(|(_, schema)| used.and_then(|_| schema.reduce(&mut self.allowance))).collect();
-        let total = reduced.iter().flatten().fold(used.unwrap_or_default(), |sum, tool| sum.plus(tool.complexity));
+    /// Keeps `strict` where the upstream can enforce it. The filter checks the calls either way. `used` is what the
+    /// output format takes of the upstream's limits.
+    pub fn settle_strict(&mut self, model: &Model, used: Complexity) {
+        let is_possible = model.structured_outputs && self.strict.len() <= model.most_strict_tools();
+        let mut reduce = |schema: &ToolSchema| is_possible.then(|| schema.reduce(&mut self.allowance)).flatten();
+        let reduced: Vec<_> = self.strict.iter().map(|(_, schema)| reduce(schema)).collect();
+        let total = reduced.iter().flatten().fold(used, |sum, tool| sum.plus(tool.complexity));
         for ((position, _), reduced) in self.strict.iter().zip(reduced) {
-            let Some(tool) = self.tools.get_mut(*position) else { continue };
-            match reduced.filter(|_| total.is_within_limits()) {
+            let Some((tool, check)) = self.tools.get_mut(*position).zip(self.checks.get_mut(*position)) else {
+                continue;
+            };
+            match reduced.filter(|_| model.large_schemas || total.is_within_limits()) {
                 Some(reduced) => {
-                    if reduced.loosened {
-                        dropped.note("strict.constraints");
-                    }
                     tool.schema = reduced.json;
+                    check.strictness = if reduced.loosened { Strictness::Unenforced } else { Strictness::Enforced };
                 }
-                None => {
-                    tool.strict = false;
-                    dropped.note("strict");
-                }
+                None => tool.strict = false,
             }
         }
+    }
+
+    /// The schemas that calls are checked against: the strict tools' and, if the client forces a call, all that it
+    /// allows.
+    pub fn checked(&self, demand: &Demand, is_forced: bool) -> Tools {
+        let mut checked = Tools::default();
+        checked.is_complete = demand.required;
+        for (tool, check) in self.tools.iter().zip(&self.checks) {
+            let name = tool.name.as_escaped();
+            let is_checked = is_forced || check.strictness != Strictness::BestEffort;
+            if !demand.allows(name) || !(is_checked || checked.is_complete) {
+                continue;
+            }
+            let (schema, form) = match check.parameters {
+                _ if !is_checked => (None, InputForm::Plain),
+                Some(parameters) => {
+                    (Some(parameters.raw()), self.originals.get(name).map(|it| it.form.clone()).unwrap_or_default())
+                }
+                None => (Some(tool.schema.as_str()), InputForm::Plain),
+            };
+            checked.add(name, schema, check.strictness, form);
+        }
+        checked
     }
 
     /// The names upstream of the tools that the client calls this, in one namespace or in any.

@@ -1,0 +1,63 @@
+//! What a re-ask carries. A callout skips the route of its request, and so brings its own path, host and credentials.
+
+use super::Shared;
+use crate::headers::JSON;
+
+/// What a re-ask that goes straight to the cluster takes from the client, besides `anthropic-*`. Most of these
+/// are trace contexts.
+const HARMLESS: [&str; 11] = [
+    "user-agent",
+    "x-request-id",
+    "traceparent",
+    "tracestate",
+    "b3",
+    "x-b3-traceid",
+    "x-b3-spanid",
+    "x-b3-parentspanid",
+    "x-b3-sampled",
+    "uber-trace-id",
+    "x-amzn-trace-id",
+];
+
+/// Headers that belong to one connection or one body.
+const HOP_BY_HOP: [&str; 11] = [
+    "connection",
+    "keep-alive",
+    "proxy-connection",
+    "proxy-authorization",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "expect",
+    "content-length",
+    "content-encoding",
+];
+
+/// The headers of a re-ask.
+pub(super) fn headers(shared: &Shared) -> Vec<(String, String)> {
+    let sent = shared.headers.0.iter().filter_map(|(name, value)| Some((name.as_str(), str::from_utf8(value).ok()?)));
+    let mut headers: Vec<_> = sent.filter(|(name, value)| is_carried(name, value, shared)).collect();
+    let own = [(":path", &*shared.upstream_path), ("content-type", JSON)];
+    let authority = shared.config.reask.authority.as_deref().map(|authority| (":authority", authority));
+    for (name, value) in shared.endpoint.upstream_headers().iter().copied().chain(own).chain(authority) {
+        headers.retain(|(other, _)| *other != name);
+        headers.push((name, value));
+    }
+    headers.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+/// Through `reask.cluster` a re-ask meets the operator's route again, and so must look like the first attempt.
+/// Otherwise it must hold nothing that the route may have removed, such as a company's own token.
+fn is_carried(name: &str, value: &str, shared: &Shared) -> bool {
+    let settings = &shared.config.reask;
+    match name {
+        ":method" | ":authority" => true,
+        _ if name.starts_with(':') || name.starts_with("x-envoy-") || HOP_BY_HOP.contains(&name) => false,
+        _ if settings.cluster.is_some() || settings.headers.iter().any(|named| named == name) => true,
+        "authorization" | "x-api-key" => {
+            value.split_ascii_whitespace().last().is_some_and(|key| key.starts_with("sk-ant-"))
+        }
+        _ => name.starts_with("anthropic-") || HARMLESS.contains(&name),
+    }
+}

@@ -1,0 +1,141 @@
+//! A reply's block, put together from its events.
+
+use super::{BlockKind, Delta, Event, EventWriter, parse, whole_input};
+use crate::json::{Document, Json, Node, Object, Text};
+use std::borrow::Cow;
+
+/// A block that outlives its events, to be judged, quoted, or delivered later.
+pub struct Gathered {
+    pub kind: BlockKind,
+    /// The block as it opened. In a reply that is not streamed, that is all of it.
+    start: Document<'static>,
+    /// The pieces of its text, thinking or input.
+    pieces: Text<'static>,
+    signature: Text<'static>,
+    /// Its other deltas, such as citations.
+    others: Vec<Document<'static>>,
+}
+
+impl Gathered {
+    pub fn new(block: Node) -> Self {
+        let (pieces, signature) = (Text::default(), Text::default());
+        Self { kind: BlockKind::of(block), start: block.to_document(), pieces, signature, others: Vec::new() }
+    }
+
+    /// A block of the filter's own making. `None` if it is nested too deeply.
+    pub fn build(fill: impl FnOnce(&mut Object)) -> Option<Self> {
+        Some(Self::new(parse(Json::object(fill).as_str()).ok()?.root()))
+    }
+
+    pub fn of_text(text: &str) -> Option<Self> {
+        Self::build(|block| {
+            block.field("type", "text");
+            block.field("text", text);
+        })
+    }
+
+    /// The same call with another input.
+    pub fn with_input(&self, input: &Json) -> Option<Self> {
+        Self::build(|call| {
+            call.copy_except(self.start(), &["input"]);
+            call.field("input", input);
+        })
+    }
+
+    pub fn add(&mut self, delta: Node) {
+        match Delta::read(delta) {
+            Delta::Text(piece) | Delta::Thinking(piece) | Delta::Input(piece) => self.pieces.push(&piece),
+            Delta::Signature(piece) => self.signature.push(&piece),
+            Delta::Other => self.others.push(delta.to_document()),
+        }
+    }
+
+    pub fn start(&self) -> Node<'_> {
+        self.start.root()
+    }
+
+    /// A call's name.
+    pub fn name(&self) -> Cow<'_, str> {
+        self.start().text_at("name").unwrap_or_default().decode()
+    }
+
+    /// A text block's text.
+    pub fn text(&self) -> Text<'static> {
+        self.joined("text", &self.pieces)
+    }
+
+    /// A call's input. One that was streamed may be cut short, or be no JSON at all.
+    pub fn input(&self) -> Cow<'_, str> {
+        match whole_input(self.start()) {
+            _ if !self.pieces.is_blank() => self.pieces.decode(),
+            Some(input) => input.into_text(),
+            None => "{}".into(),
+        }
+    }
+
+    /// The block as a reply that is not streamed has it. There a call that was cut short has an empty input.
+    pub fn to_json(&self) -> Json<'static> {
+        let start = self.start();
+        let filled = match self.kind {
+            _ if self.pieces.is_empty() && self.signature.is_empty() && self.others.is_empty() => {
+                return Json::from(start).into_owned();
+            }
+            BlockKind::Text => {
+                let streamed = self.others.iter().filter_map(|delta| delta.root().get("citation"));
+                let citations: Vec<_> =
+                    start.get("citations").into_iter().flat_map(Node::children).chain(streamed).collect();
+                let citations = (!citations.is_empty()).then(|| ("citations", Json::of(citations)));
+                [("text", Json::of(self.text()))].into_iter().chain(citations).collect()
+            }
+            BlockKind::Thinking => vec![
+                ("thinking", Json::of(self.joined("thinking", &self.pieces))),
+                ("signature", Json::of(self.joined("signature", &self.signature))),
+            ],
+            BlockKind::Call | BlockKind::ServerCall => {
+                vec![("input", Json::checked_object(self.input()).unwrap_or(Json::EMPTY_OBJECT))]
+            }
+            // Such a block's deltas, as a compaction's, set its members.
+            BlockKind::Other => {
+                let Some(delta) = self.others.last().map(Document::root) else { return Json::from(start).into_owned() };
+                return Json::object(|block| {
+                    let is_kept = |member: &Node| member.key() == "type" || delta.member(&member.key()).is_none();
+                    start.children().take(MOST_MEMBERS).filter(is_kept).for_each(|member| block.copy(member));
+                    block.copy_except(delta, &["type"]);
+                });
+            }
+        };
+        Json::amended(Some(start), &filled)
+    }
+
+    /// Writes the events that have come so far, with the pieces joined. The caller closes the block.
+    pub fn replay(&self, client: &mut dyn EventWriter) {
+        client.write(Event::Open(self.start()));
+        for other in &self.others {
+            client.write(Event::Delta(other.root()));
+        }
+        let (kind, key) = match self.kind {
+            BlockKind::Thinking => ("thinking_delta", "thinking"),
+            BlockKind::Call | BlockKind::ServerCall => ("input_json_delta", "partial_json"),
+            BlockKind::Text | BlockKind::Other => ("text_delta", "text"),
+        };
+        for (kind, key, piece) in [(kind, key, &self.pieces), ("signature_delta", "signature", &self.signature)] {
+            if piece.is_empty() {
+                continue;
+            }
+            let delta = Json::object(|delta| {
+                delta.field("type", kind);
+                delta.field(key, piece);
+            });
+            if let Ok(delta) = parse(delta.as_str()) {
+                client.write(Event::Delta(delta.root()));
+            }
+        }
+    }
+
+    fn joined(&self, key: &str, streamed: &Text) -> Text<'static> {
+        Text::joined(&[&self.start().text_at(key).unwrap_or_default(), streamed])
+    }
+}
+
+/// Bounds the comparison of an unknown block's members with its delta's.
+const MOST_MEMBERS: usize = 64;

@@ -1,0 +1,305 @@
+//! A reply that looks finished keeps its request's promises: it is checked, mended and corrected, or it is an error.
+
+use crate::{
+    gather::items,
+    json_output::wanting,
+    ladder::{forced, prose, the_call},
+    proxy::Played,
+    samples::*,
+};
+use serde_json::{Value, json};
+
+const OPENAI: [(&str, bool); 4] = [(CHAT, false), (CHAT, true), (RESPONSES, false), (RESPONSES, true)];
+
+/// The upstream cannot enforce its bound.
+fn order_schema() -> Value {
+    json!({"type": "object", "properties": {"qty": {"type": "integer", "maximum": 10}}, "required": ["qty"]})
+}
+
+fn strict_tool(path: &str, name: &str, schema: Value) -> Value {
+    let mut tool = tool(path, name, schema);
+    (if path == CHAT { &mut tool["function"] } else { &mut tool })["strict"] = true.into();
+    tool
+}
+
+/// Offers a strict `order`, a strict `weather` that the upstream enforces, and a loose `Other`.
+fn shop(path: &str, stream: bool) -> Value {
+    let tools = [
+        strict_tool(path, "order", order_schema()),
+        strict_tool(path, "weather", city_schema()),
+        tool(path, "Other", city_schema()),
+    ];
+    request(path, json!({"tools": tools, "stream": stream}))
+}
+
+fn order(qty: Value) -> Value {
+    call("order", json!({"qty": qty}))
+}
+
+fn strictly(mut asked: Value) -> Value {
+    let format = if asked.get("text").is_some() {
+        &mut asked["text"]["format"]
+    } else {
+        &mut asked["response_format"]["json_schema"]
+    };
+    format["strict"] = true.into();
+    asked
+}
+
+fn promise(played: &Played) -> String {
+    played.line().split_once("promise=").unwrap().1.split(' ').next().unwrap().into()
+}
+
+#[test]
+fn a_strict_call_is_corrected_with_its_faults_and_no_text_comes_twice() {
+    for (path, stream) in OPENAI {
+        let replies = [reply(&[text("Ordering."), order(json!(500))]), reply(&[text("Ordering."), order(json!(3))])];
+        let played = ask(path, &shop(path, stream), &replies);
+        let got = played.gathered();
+        assert_eq!((got.calls, &*got.text), (vec![("order".into(), json!({"qty": 3}))], "Ordering."));
+        let result = &played.sent[1].json()["messages"][2]["content"][0];
+        assert_eq!(result["is_error"], true);
+        assert!(result["content"].as_str().unwrap().contains("qty"));
+        assert_eq!(promise(&played), "corrected");
+    }
+}
+
+#[test]
+fn a_strict_call_that_stays_invalid_is_an_error_that_names_the_field() {
+    for (path, stream) in OPENAI {
+        let played = ask(path, &shop(path, stream), &[reply(&[order(json!(500))])]);
+        assert!(played.error_message().contains("`order` break its schema: qty"), "{}", played.error_message());
+        assert_eq!((played.sent.len(), &*promise(&played)), (3, "unmet"));
+        assert_eq!(played.status(), if stream { 200 } else { 422 });
+        assert!(!stream || played.gathered().calls.is_empty());
+    }
+}
+
+#[test]
+fn what_has_one_reading_is_mended_with_no_reask() {
+    for (path, stream) in OPENAI {
+        let played = ask(path, &shop(path, stream), &[reply(&[order(json!("3"))])]);
+        assert_eq!(played.gathered().calls, [("order".into(), json!({"qty": 3}))]);
+        assert_eq!((played.sent.len(), &*promise(&played)), (1, "mended"));
+    }
+}
+
+#[test]
+fn a_renamed_key_is_checked_and_mended_under_the_clients_spelling() {
+    let schema =
+        json!({"type": "object", "properties": {"a b": {"type": "integer", "minimum": 1}}, "required": ["a b"]});
+    let asked = request(CHAT, json!({"tools": [strict_tool(CHAT, "t", schema)]}));
+    let key =
+        ask(CHAT, &asked, &[prose()]).first()["tools"][0]["input_schema"]["required"][0].as_str().unwrap().to_owned();
+    let played = ask(CHAT, &asked, &[reply(&[call("t", json!({key: "2"}))])]);
+    assert_eq!((played.gathered().calls, played.sent.len()), (vec![("t".into(), json!({"a b": 2}))], 1));
+}
+
+#[test]
+fn a_call_that_is_neither_forced_nor_strict_is_left_alone() {
+    for (path, stream) in OPENAI {
+        let played = ask(path, &shop(path, stream), &[reply(&[call("Other", json!({"city": 1}))])]);
+        assert_eq!((played.gathered().calls, played.sent.len()), (vec![("Other".into(), json!({"city": 1}))], 1));
+        assert_eq!(promise(&played), "kept");
+    }
+}
+
+#[test]
+fn a_forced_call_that_is_not_strict_falls_back_to_the_earliest() {
+    let invalid = |city: u64| reply(&[call("weather", json!({"city": city}))]);
+    for (path, asked) in forced_everywhere() {
+        let played = ask(path, &asked, &[invalid(1), invalid(2), prose()]);
+        assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": 1}))]);
+        // A stream has sent it already.
+        assert_eq!((played.sent.len(), &*promise(&played)), (if asked["stream"] == true { 1 } else { 3 }, "invalid"));
+    }
+    for second in [error(429, "rate_limit_error", "Slow."), whole(&stopped("refusal", &[]))] {
+        let played = play(MESSAGES, &forced(json!({})), &[whole(&invalid(1)), second]);
+        assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": 1}))]);
+    }
+}
+
+#[test]
+fn a_streamed_call_that_comes_in_one_piece_is_checked_first() {
+    let mut events = events(&reply(&[call("weather", json!({}))]));
+    let delta = json!({"type": "input_json_delta", "partial_json": r#"{"town": 1}"#});
+    events.insert(3, json!({"type": "content_block_delta", "index": 0, "delta": delta}));
+    let played = play(MESSAGES, &forced(json!({"stream": true})), &[stream(&events), whole(&reply(&[weather_call()]))]);
+    assert_eq!(played.gathered().calls, the_call());
+}
+
+#[test]
+fn a_live_strict_call_that_is_invalid_ends_in_an_error_before_it_is_done() {
+    for path in [CHAT, RESPONSES] {
+        let played =
+            ask(path, &shop(path, true), &[reply(&[call("weather", json!({"city": 1})), call("Other", json!({}))])]);
+        assert!(played.error_message().contains("city"));
+        assert_eq!(played.sent.len(), 1);
+        assert!(played.reply.text().contains("toolu_weather"));
+        assert!(!played.reply.text().contains("output_item.done") && !played.reply.text().contains("toolu_Other"));
+    }
+}
+
+#[test]
+fn calls_beside_an_invalid_one_reach_the_client_once() {
+    for (path, stream) in OPENAI {
+        let replies = [reply(&[weather_call(), order(json!(500))]), reply(&[weather_call(), order(json!(3))])];
+        let played = ask(path, &shop(path, stream), &replies);
+        let names: Vec<_> = played.gathered().calls.into_iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["weather", "order"]);
+        assert_eq!(played.sent[1].json()["messages"][2]["content"][0].get("is_error").is_none(), stream);
+    }
+    // An output format would hold only one of them.
+    let played = ask(CHAT, &shop(CHAT, false), &[reply(&[weather_call(), order(json!(500))])]);
+    assert_eq!(played.sent[2].json().get("output_config"), None);
+}
+
+#[test]
+fn an_unfinished_reply_holds_no_whole_call_that_breaks_a_strict_schema() {
+    let played = ask(
+        CHAT,
+        &shop(CHAT, false),
+        &[stopped("max_tokens", &[order(json!(500)), order(json!(2)), call("order", json!({}))])],
+    );
+    let got = played.gathered();
+    assert_eq!((got.calls.len(), &got.calls[0].1, &*got.finish), (2, &json!({"qty": 2}), "length"));
+    assert_eq!((played.sent.len(), &*promise(&played)), (1, "interrupted"));
+}
+
+#[test]
+fn a_forced_reply_that_is_always_cut_is_delivered_as_cut() {
+    let played = ask(MESSAGES, &forced(json!({})), &[stopped("max_tokens", &[text("Well")])]);
+    assert_eq!((&*played.gathered().finish, played.sent.len()), ("max_tokens", 3));
+}
+
+#[test]
+fn output_that_the_upstream_reports_as_broken_is_asked_again() {
+    let replies = [stopped("schema_enforcement_failed", &[weather_call()]), reply(&[weather_call()])];
+    assert_eq!(ask(CHAT, &shop(CHAT, false), &replies).gathered().calls, the_call());
+    assert!(ask(CHAT, &shop(CHAT, true), &replies).error_message().contains("broke its schema"));
+}
+
+#[test]
+fn none_is_enforced_and_attempts_are_not_glued_together() {
+    for (path, stream) in OPENAI {
+        let asked = request(path, json!({"tool_choice": "none", "stream": stream}));
+        let first = reply(&[text("I will."), weather_call()]);
+        let after = |second| ask(path, &asked, &[first.clone(), second]);
+        let expected = if stream { "I will.\n\nI cannot." } else { "I cannot." };
+        assert_eq!(after(reply(&[text("I cannot.")])).gathered().text, expected);
+        assert_eq!(after(reply(&[text("I will.")])).gathered().text, "I will.");
+        assert!(after(first.clone()).error_message().contains("`weather`, which tool_choice rules out"));
+    }
+}
+
+#[test]
+fn a_call_to_a_tool_that_was_not_offered_is_no_call() {
+    for (path, choice) in [(MESSAGES, json!({"type": "any"})), (CHAT, json!("required"))] {
+        let played = ask(
+            path,
+            &request(path, json!({"tool_choice": choice})),
+            &[reply(&[call("made_up", json!({}))]), reply(&[weather_call()])],
+        );
+        assert_eq!(played.gathered().calls, the_call());
+    }
+}
+
+#[test]
+fn a_whole_valid_call_written_as_text_counts() {
+    let written = r#"{"name": "weather", "arguments": {"city": "Tromsø"}}"#;
+    for (path, asked) in forced_everywhere() {
+        for words in [written.into(), format!("<tool_call>[{written}]</tool_call>"), format!("```json\n{written}\n```")]
+        {
+            let played = ask(path, &asked, &[reply(&[text(&words)])]);
+            let got = played.gathered();
+            assert_eq!((got.calls, &*got.text, played.sent.len()), (the_call(), "", 1));
+        }
+    }
+    for words in
+        [format!("Such as: ```{written}```"), written.replace("city", "town"), written.replace("weather", "Other")]
+    {
+        assert_eq!(ask(MESSAGES, &forced(json!({})), &[reply(&[text(&words)])]).status(), 422);
+    }
+}
+
+#[test]
+fn a_search_that_has_not_run_pauses_the_turn() {
+    let search = json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}});
+    for stream in [false, true] {
+        let played =
+            ask(MESSAGES, &forced(json!({"stream": stream})), &[reply(&[search.clone(), call("Other", json!({}))])]);
+        assert_eq!((played.block_types(), &*played.gathered().finish), (vec!["server_tool_use".into()], "pause_turn"));
+    }
+}
+
+#[test]
+fn a_strict_answer_is_corrected_or_ends_in_an_error() {
+    let replies = [reply(&[text(r#"{"qty": 500}"#)]), reply(&[text(r#"{"qty": "3"}"#)])];
+    for (path, asked) in wanting(Some(order_schema()), json!({"tools": null})) {
+        let (loose, strict) = (ask(path, &asked, &replies[..1]), ask(path, &strictly(asked.clone()), &replies));
+        assert_eq!((&*loose.gathered().text, &*promise(&loose)), (r#"{"qty": 500}"#, "invalid"));
+        if asked["stream"] == true {
+            assert!(strict.error_message().contains("breaks its schema: qty"));
+        } else {
+            assert_eq!(strict.gathered().text, r#"{"qty": 3}"#);
+        }
+    }
+}
+
+#[test]
+fn the_client_gets_exactly_the_json_that_was_judged() {
+    let fenced = "```json\n{\"city\":\"Oslo\"}\n```";
+    for schema in [None, Some(city_schema())] {
+        for (path, asked) in wanting(schema.clone(), json!({"tools": null})) {
+            for words in [format!("[Note] Here:\n{fenced}"), format!("{{\"a\":1}} or rather {fenced}")] {
+                let played = ask(path, &asked, &[reply(&[text(&words)])]);
+                if schema.is_some() && asked["stream"] == true {
+                    assert!(played.error_message().contains("not one JSON value"));
+                } else {
+                    assert_eq!(played.gathered().text, r#"{"city":"Oslo"}"#);
+                }
+            }
+            assert!(ask(path, &asked, &[reply(&[text("Which data?")])]).error_message().ends_with("Which data?"));
+        }
+    }
+}
+
+#[test]
+fn a_cut_answer_is_delivered_as_cut() {
+    for (path, asked) in wanting(Some(city_schema()), json!({})) {
+        let played = ask(path, &strictly(asked), &[stopped("max_tokens", &[text("{\"ci")])]);
+        let got = played.gathered();
+        assert_eq!((&*got.text, played.sent.len()), ("{\"ci", 1));
+        assert!(["length", "incomplete"].contains(&&*got.finish));
+    }
+}
+
+#[test]
+fn thinking_is_replayed_only_from_a_turn_that_was_not_edited() {
+    for stream in [false, true] {
+        for (qty, is_replayed) in [(json!(3), true), (json!("3"), false)] {
+            for content in
+                [vec![thinking("Hm"), order(qty.clone())], vec![thinking("Hm"), text("So"), order(qty.clone())]]
+            {
+                let mut asked = shop(RESPONSES, stream);
+                let output = ask(RESPONSES, &asked, &[reply(&content)]).whole()["output"].take();
+                let result = json!({"type": "function_call_output", "call_id": items(&output).last().unwrap()["call_id"], "output": "ok"});
+                asked["input"].as_array_mut().unwrap().extend(items(&output).iter().cloned().chain([result]));
+                assert_eq!(ask(RESPONSES, &asked, &[prose()]).sent[0].text().contains("c2ln"), is_replayed);
+            }
+        }
+    }
+}
+
+#[test]
+fn models_with_large_schemas_enforce_what_others_cannot() {
+    let fields: serde_json::Map<_, _> =
+        (0..17).map(|n| (format!("f{n}"), json!({"type": ["string", "null"]}))).collect();
+    let tools = [strict_tool(CHAT, "form", json!({"type": "object", "properties": fields}))];
+    for (model, is_enforced) in [("claude-sonnet-5-6", true), (MODEL, false)] {
+        assert_eq!(
+            sent(CHAT, json!({"model": model, "tools": tools}))["tools"][0].get("strict").is_some(),
+            is_enforced
+        );
+    }
+}

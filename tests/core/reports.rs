@@ -1,0 +1,59 @@
+//! What operators are told of a request: the log line, the counters and the filter state.
+
+use crate::{
+    ladder::{forced, prose},
+    proxy::{Message, Proxy},
+    samples::*,
+};
+use serde_json::json;
+use toolgate::config::Config;
+
+#[test]
+fn the_line_and_the_counters_tell_what_happened() {
+    let usage = json!({"input_tokens": 1, "output_tokens": 2, "cache_read_input_tokens": 3, "cache_creation_input_tokens": 4, "server_tool_use": {"web_search_requests": 5}});
+    let first = merged(prose(), json!({"usage": usage}));
+    let played = play(MESSAGES, &forced(json!({})), &[whole(&first), error(529, "overloaded_error", "Busy.")]);
+    assert_eq!(
+        played.line(),
+        "dialect=messages outcome=broken model=claude-sonnet-5-5 forced=unmet reasks_answered=0 reasks_failed=1 \
+         reasks_skipped=0 input=1 output=2 cache_read=3 cache_write=4 promise=unmet reask_status=529 searches=5 estimated=0"
+    );
+    let mut counters = Vec::new();
+    played.report.unwrap().count(|series, amount| counters.push(format!("{} {amount}", series.name())));
+    for counter in [
+        "result=.=unmet;.;toolgate_promises_total 1",
+        "status=.=529;.;toolgate_reask_failures_total 1",
+        "model=.=claude-sonnet-5-5;.;toolgate_searches_total 5",
+    ] {
+        assert!(counters.contains(&counter.into()), "{counters:?}");
+    }
+}
+
+#[test]
+fn listed_fields_are_published_when_the_reply_ends_and_again_at_the_log() {
+    let proxy = Proxy::with(json!({"filter_state": ["total", "Output", "first_token_ms", "reask_status"]}));
+    for (path, asked) in forced_everywhere().chain([(MESSAGES, request(MESSAGES, json!({})))]) {
+        let answer = reply(&[weather_call()]);
+        let answer = if asked["stream"] == true { stream(&events(&answer)) } else { whole(&answer) };
+        let played = proxy.play(Message::post(path, asked.to_string()), &[answer.after_seconds(2)]);
+        let states: Vec<_> = played.states.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        assert_eq!(states, ["total=27", "output=7", "first_token_ms=2000", "reask_status=-"].repeat(2));
+    }
+    assert_eq!(proxy.play(Message::post(CHAT, "x"), &[]).states.len(), 6);
+    assert!(Config::parse(br#"{"filter_state": ["cost"]}"#).err().unwrap().contains("first_token_ms"));
+}
+
+#[test]
+fn the_output_of_a_stream_that_is_left_is_estimated() {
+    let events = events(&reply(&[text(&"abc".repeat(40))]));
+    for path in [MESSAGES, CHAT] {
+        let asked = Message::post(path, request(path, json!({"stream": true})).to_string());
+        let (mut exchange, _) = Proxy::default().begin(&asked).unwrap();
+        let seen = stream(&events[..events.len() - 2]);
+        exchange.request_body(asked.body.len(), true, &asked);
+        exchange.reply_headers(false, &seen);
+        exchange.reply_body(seen.body.len(), false, &seen);
+        let report = exchange.close(&seen).0;
+        assert_eq!((report.tokens.input, report.tokens.output, report.is_estimated), (20, 40, true));
+    }
+}
