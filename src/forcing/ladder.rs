@@ -278,8 +278,15 @@ impl Ladder {
             return self.deliver(Judged { verdict: Verdict::Unfinished, ..cut }, client);
         }
         let broken = || {
-            let said = self.failed.iter().rev().map(|it| breach::quotation(&it.attempt)).find(|said| !said.is_empty());
-            Some(self.failed.last()?.breach()?.failure(&self.terms.promise, attempts, &said.unwrap_or_default()))
+            // Faults in a value say more than that a later attempt had none at all.
+            let has_faults = |judged: &&Judged| {
+                matches!(judged.breach(), Some(Breach::InvalidCall { .. } | Breach::InvalidAnswer { .. }))
+            };
+            let telling = self.failed.iter().rfind(has_faults).or(self.failed.last())?;
+            let mut said =
+                [telling].into_iter().chain(self.failed.iter().rev()).map(|it| breach::quotation(&it.attempt));
+            let said = said.find(|said| !said.is_empty()).unwrap_or_default();
+            Some(telling.breach()?.failure(&self.terms.promise, attempts, &said))
         };
         let failure = failure.or_else(broken).unwrap_or_else(|| Failure::bad_reply("it could not be judged."));
         if attempts > 0 {

@@ -55,6 +55,8 @@ pub fn judge(attempt: &mut Attempt, ending: &Ending, terms: &Terms, step: &Step)
         _ if attempt.of_role(Role::Call).next().is_some() => judge_calls(attempt, terms),
         (Some(verdict), _, _) => verdict,
         (None, Some(answer), _) if attempt.of_role(Role::Answer).next().is_some() => judge_answer(attempt, answer),
+        // The third step asked for a call's arguments, so its words are no reply.
+        (None, _, _) if step.constraint.is_some() && promise.answer_tool().is_none() => Verdict::Broken(Breach::NoCall),
         (None, None, _) if attempt.has_allowed_call && promise.demand.required => Verdict::Valid,
         (None, None, _) if attempt.has_server_tool && promise.demand.required => Verdict::Unfinished,
         (None, _, Some(_)) if promise.demand.required && answer.is_none() => Verdict::Broken(Breach::NoCall),

@@ -67,7 +67,8 @@ fn a_strict_call_is_corrected_with_its_faults_and_no_text_comes_twice() {
 #[test]
 fn a_strict_call_that_stays_invalid_is_an_error_that_names_the_field() {
     for (path, stream) in OPENAI {
-        let played = ask(path, &shop(path, stream), &[reply(&[order(json!(500))])]);
+        let invalid = reply(&[order(json!(500))]);
+        let played = ask(path, &shop(path, stream), &[invalid.clone(), invalid, reply(&[text(r#"{"qty": 500}"#)])]);
         assert!(played.error_message().contains("`order` break its schema: qty"), "{}", played.error_message());
         assert_eq!((played.sent.len(), &*promise(&played)), (3, "unmet"));
         assert_eq!(played.status(), if stream { 200 } else { 422 });
