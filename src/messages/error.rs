@@ -36,10 +36,13 @@ pub fn from_reply(status: u16, body: &[u8]) -> Failure {
     Failure::new(status, format!("The request failed with HTTP status {status}{separator}{}", excerpt(text)))
 }
 
+/// Reads an error in the shape of Anthropic, OpenAI, AWS, Azure or Google, whose streaming paths put it in an array.
 pub(super) fn read(status: u16, body: Node) -> Option<Failure> {
+    let body = body.one_or_many().next()?;
     let error = body.get("error").unwrap_or(body);
     let decode = |text: Text| text.decode().into_owned();
-    let mut failure = Failure::new(status, error.text_at("message").or(error.as_text()).map(decode)?);
+    let message = ["message", "Message", "detail"].into_iter().find_map(|key| error.text_at(key));
+    let mut failure = Failure::new(status, message.or(error.as_text()).map(decode)?);
     if let Some(kind) = error.text_at("type").map(decode) {
         failure.kind = kind.into();
     }

@@ -4,6 +4,7 @@ mod block;
 pub mod error;
 mod event;
 mod gathered;
+mod order;
 mod reader;
 mod request;
 mod usage;

@@ -1,17 +1,17 @@
 //! Turns the upstream's reply, streamed or whole, into well-ordered events.
 
-use super::{Delta, Ending, Event, Framing, Tokens, Usage, error};
+use super::{
+    Delta, Ending, Event, Framing, Tokens, Usage, error,
+    order::{Blocks, Each},
+};
 use crate::{
     failure::{Failure, Result},
     json::{self, Json, Node, Text, surrogates},
     limits,
     sse::Splitter,
 };
-use std::collections::BTreeMap;
 
-type Each<'a> = &'a mut dyn FnMut(Event);
-
-/// Whatever the upstream sends, the events end in exactly one `End` or `Fail`.
+/// Reads one reply. Whatever the upstream sends, the events end in exactly one `End` or `Fail`.
 pub struct Reader {
     splitter: Splitter,
     message: Message,
@@ -22,10 +22,7 @@ struct Message {
     /// Whether only the usage and the ending matter, so that blocks are only measured.
     skims: bool,
     phase: Phase,
-    /// The index of the open block.
-    open: Option<u64>,
-    /// The events of blocks that began while another was open.
-    waiting: BTreeMap<u64, Vec<String>>,
+    blocks: Blocks,
     /// About how much it takes to keep all the blocks so far.
     content_bytes: usize,
     /// A guess at the tokens in the deltas so far.
@@ -33,7 +30,7 @@ struct Message {
     half_character: String,
     ending: Ending,
     usage: Usage,
-    /// The usage is final.
+    /// A `message_delta` has come, so the usage is final.
     is_counted: bool,
 }
 
@@ -99,13 +96,8 @@ impl Reader {
         let Message { usage, streamed_tokens, is_counted, .. } = &self.message;
         let counted = usage.tokens();
         let is_estimated = !is_counted && *streamed_tokens > 0;
-        (
-            Tokens {
-                output: if is_estimated { counted.output.max(*streamed_tokens) } else { counted.output },
-                ..counted
-            },
-            is_estimated,
-        )
+        let output = if is_estimated { counted.output.max(*streamed_tokens) } else { counted.output };
+        (Tokens { output, ..counted }, is_estimated)
     }
 
     /// About how much it takes to keep all that has been read.
@@ -124,8 +116,11 @@ impl Message {
             self.upstream_error(message, each);
             return Ok(());
         }
-        message.need("content")?.items().map(drop)?;
-        message.need("stop_reason")?.text()?;
+        // Ollama gives null for no content. Some servers give no stop reason, but JSON that is whole was not cut.
+        if message.object()?.member("content").is_none() {
+            message.need("content")?;
+        }
+        self.ending.restate("end_turn");
         self.start(message, each)?;
         self.end(each);
         Ok(())
@@ -139,7 +134,7 @@ impl Message {
             Some(_) if self.skims && name == b"content_block_stop" => return,
             Some(data) => data,
         };
-        let read = json::utf8(data).and_then(|data| self.event(data, each)).and_then(|()| self.catch_up(each));
+        let read = json::utf8(data).and_then(|data| self.event(data, each));
         if let Err(failure) = read {
             self.fail(&Failure::bad_reply(failure.message), None, each);
         }
@@ -157,12 +152,22 @@ impl Message {
         }
         let event = document.root();
         match (&*event.kind(), self.phase == Phase::Started) {
-            (kind @ ("content_block_delta" | "content_block_start" | "content_block_stop"), true) => {
-                self.block_event(kind, event, each)?;
+            ("content_block_delta" | "content_block_start" | "content_block_stop", true) => {
+                self.measure(event);
+                if !self.skims {
+                    self.blocks.event(event, each)?;
+                }
             }
             ("message_start", false) => self.start(event.need("message")?.object()?, each)?,
             ("message_delta", true) => self.message_delta(event),
-            ("message_stop", true) => self.end(each),
+            ("message_start", true) if self.content_bytes == 0 => self.count(event.need("message")?),
+            ("message_stop", true) => {
+                // A stream that closed all its blocks and counted its tokens was not cut.
+                if self.ending.reason.is_empty() && self.is_counted && self.blocks.are_closed() {
+                    self.ending.restate("end_turn");
+                }
+                self.end(each);
+            }
             ("ping", _) => each(Event::Ping),
             ("error", _) => self.upstream_error(event, each),
             ("", _) if event.get("error").is_some() => self.upstream_error(event, each),
@@ -179,7 +184,7 @@ impl Message {
     fn start(&mut self, message: Node, each: Each) -> Result<()> {
         const DETAILS: [&str; 3] = ["stop_sequence", "stop_details", "container"];
         let blocks = message.list("content")?;
-        blocks.clone().try_for_each(check_block)?;
+        self.blocks.seed = xxhash_rust::xxh3::xxh3_64(message.get("id").map_or("", Node::raw).as_bytes());
         self.phase = Phase::Started;
         self.count(message);
         if self.stop(message) {
@@ -193,35 +198,9 @@ impl Message {
         each(Event::Start(message));
         for block in blocks {
             self.content_bytes += block.raw().len();
-            each(Event::Open(block));
-            each(Event::Close);
-        }
-        Ok(())
-    }
-
-    fn block_event(&mut self, kind: &str, event: Node, each: Each) -> Result<()> {
-        self.measure(event);
-        if self.skims {
-            return Ok(());
-        }
-        let index = event.need("index")?.integer(0)?;
-        match (kind, self.open) {
-            ("content_block_delta", Some(open)) if open == index => each(Event::Delta(event.need("delta")?)),
-            ("content_block_stop", Some(open)) if open == index => self.close(each),
-            ("content_block_start", None) => {
-                let block = event.need("content_block")?;
-                check_block(block)?;
-                self.open = Some(index);
-                each(Event::Open(block));
+            if !self.skims {
+                self.blocks.whole(block, each)?;
             }
-            _ if kind == "content_block_start" || self.waiting.contains_key(&index) => {
-                if self.open == Some(index) || (kind == "content_block_start" && self.waiting.contains_key(&index)) {
-                    return Err(Failure::new(502, "a block began twice."));
-                }
-                self.waiting.entry(index).or_default().push(event.raw().into());
-            }
-            ("content_block_delta", _) => return Err(Failure::new(502, "a delta belongs to no open block.")),
-            _ => {}
         }
         Ok(())
     }
@@ -237,21 +216,9 @@ impl Message {
         }
     }
 
-    /// Plays the blocks that waited for the open one to close.
-    fn catch_up(&mut self, each: Each) -> Result<()> {
-        while self.open.is_none()
-            && let Some((_, events)) = self.waiting.pop_first()
-        {
-            for data in events {
-                self.event(&data, each)?;
-            }
-        }
-        Ok(())
-    }
-
     fn message_delta(&mut self, event: Node) {
         self.count(event);
-        self.is_counted |= event.get("usage").is_some();
+        self.is_counted = true;
         if let Some(delta) = event.get("delta").filter(|delta| self.stop(*delta)) {
             self.ending.details = Some(Json::object(|details| details.copy_except(delta, &["stop_reason"])));
             self.ending.extras = Some(Json::object(|extras| extras.copy_except(event, &["type", "delta", "usage"])));
@@ -267,27 +234,28 @@ impl Message {
     /// Notes the stop reason, if `holder` has one.
     fn stop(&mut self, holder: Node) -> bool {
         let Some(reason) = holder.text_at("stop_reason") else { return false };
-        self.ending.reason = reason.into_owned();
+        // Some servers pass on the words of the OpenAI API behind them.
+        match reason.as_escaped() {
+            "" => return false,
+            "stop" => self.ending.restate("end_turn"),
+            "length" => self.ending.restate("max_tokens"),
+            "tool_calls" => self.ending.restate("tool_use"),
+            "content_filter" => self.ending.restate("refusal"),
+            _ => self.ending.reason = reason.into_owned(),
+        }
         let explanation = holder.get("stop_details").and_then(|details| details.text_at("explanation"));
         self.ending.explanation = explanation.map(Text::into_owned);
         true
-    }
-
-    fn close(&mut self, each: Each) {
-        if self.open.take().is_some() {
-            each(Event::Close);
-        }
     }
 
     fn end(&mut self, each: Each) {
         if self.ending.reason.is_empty() {
             return self.fail(&Failure::bad_reply("it ended before its stop reason."), None, each);
         }
-        while self.phase != Phase::Over && (self.open.is_some() || !self.waiting.is_empty()) {
-            self.close(each);
-            if let Err(failure) = self.catch_up(each) {
-                self.fail(&Failure::bad_reply(failure.message), None, each);
-            }
+        if self.phase != Phase::Over
+            && let Err(failure) = self.blocks.finish(each)
+        {
+            self.fail(&Failure::bad_reply(failure.message), None, each);
         }
         if std::mem::replace(&mut self.phase, Phase::Over) != Phase::Over {
             each(Event::End(Ending { usage: self.usage.clone(), ..std::mem::take(&mut self.ending) }));
@@ -308,12 +276,4 @@ impl Message {
             each(Event::Fail(failure, as_sent));
         }
     }
-}
-
-fn check_block(block: Node) -> Result<()> {
-    if block.need("type")?.keyword()? == "tool_use" {
-        block.need("id")?.text()?;
-        block.need("name")?.text()?;
-    }
-    Ok(())
 }

@@ -29,8 +29,15 @@ pub struct Tokens {
 impl Usage {
     /// Takes in a later report on the same reply. Its counts are running totals.
     pub fn update(&mut self, report: Node) {
-        self.combine(&Self::read(report), |known, later| {
-            known.extend(later.iter().filter(|(_, value)| !value.is_null()).map(|(key, it)| (key.clone(), it.clone())));
+        let later = Self::read(report);
+        // Some servers end a stream with zeros for the input that they counted at its start.
+        let is_news = |key: &str, value: &Value| {
+            !value.is_null() && (later.tokens.all_input() > 0 || !key.ends_with("input_tokens"))
+        };
+        self.combine(&later, |known, later| {
+            known.extend(
+                later.iter().filter(|(key, value)| is_news(key, value)).map(|(key, it)| (key.clone(), it.clone())),
+            );
         });
     }
 
@@ -57,7 +64,7 @@ impl Usage {
         Self { json: Some(Json::from(report).into_owned()), tokens }
     }
 
-    fn combine(&mut self, other: &Self, how: fn(&mut Members, &Members)) {
+    fn combine(&mut self, other: &Self, how: impl Fn(&mut Members, &Members)) {
         if self.json.is_none() {
             self.clone_from(other);
         } else if let (Some(own), Some(other)) = (&self.json, &other.json) {

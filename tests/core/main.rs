@@ -20,4 +20,5 @@ mod responses;
 mod rewrite;
 mod samples;
 mod schemas;
+mod servers;
 mod snapshots;
