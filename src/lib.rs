@@ -38,3 +38,5 @@ mod names;
 pub mod report;
 pub mod schema;
 mod sse;
+mod upstream;
+mod url;

@@ -175,6 +175,12 @@ impl Models {
         best.unwrap_or(if id.contains("claude-") { &self.newest } else { &self.plain })
     }
 
+    pub fn turn_off_structured_outputs(&mut self) {
+        for row in self.rows.iter_mut().chain([&mut self.newest]) {
+            row.structured_outputs = false;
+        }
+    }
+
     /// Adds a row, in place of any of the same name.
     pub fn insert(&mut self, id: &str, row: Model) {
         let name = normalise(id);

@@ -1,14 +1,16 @@
 //! The table of the requests that the filter handles.
 
 use super::{
-    Context, Prepared, messages,
-    openai::{self, chat, model_list, responses},
+    Api, Context, Prepared, messages,
+    openai::{self, chat, models, responses},
 };
 use crate::{
-    failure::{Failure, Result},
+    config::Config,
+    failure::Result,
     headers::{Headers, JSON},
-    json::Json,
     memory::Heap,
+    upstream::vertex,
+    url,
 };
 
 /// One kind of request that the filter handles.
@@ -17,10 +19,12 @@ pub struct Endpoint {
     pub label: &'static str,
     pub api: Api,
     method: &'static str,
-    /// How the client's path ends. Any prefix is kept.
-    suffix: &'static str,
-    /// What takes the suffix's place upstream.
-    upstream_suffix: &'static str,
+    /// The path upstream, if the client's path is this endpoint's. Any prefix is kept.
+    route: fn(&str, &Config) -> Option<String>,
+    /// The headers that the upstream needs, whatever the client sent.
+    pub upstream_headers: &'static [(&'static str, &'static str)],
+    /// If not, the request is prepared from its headers alone.
+    pub reads_body: bool,
     /// Its body may be this many times `max_request_bytes`.
     pub size_factor: u64,
     /// The most copies of its body that preparing it can need at once.
@@ -28,113 +32,135 @@ pub struct Endpoint {
     pub prepare: fn(&str, &Context) -> Result<Prepared>,
 }
 
-/// Whose API the client speaks, which decides the shape of errors and the names of headers.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Api {
-    Anthropic,
-    OpenAi,
-}
+const UNCOMPRESSED: (&str, &str) = ("accept-encoding", "identity");
+/// The version that still takes sampling parameters.
+const VERSION: (&str, &str) = ("anthropic-version", "2023-06-01");
 
 const MESSAGES: Endpoint = Endpoint {
     label: "messages",
     api: Api::Anthropic,
     method: "POST",
-    suffix: "/v1/messages",
-    upstream_suffix: "/v1/messages",
+    route: |path, _| path.ends_with("/v1/messages").then(|| path.into()),
+    upstream_headers: &[UNCOMPRESSED],
+    reads_body: true,
     size_factor: 1,
     copies: Heap::COPIES,
     prepare: messages::prepare,
 };
 
-pub static ENDPOINTS: [Endpoint; 6] = [
+const CHAT: Endpoint = Endpoint {
+    label: "chat",
+    api: Api::OpenAi,
+    route: |path, _| Some([openai_prefix(path, "/chat/completions")?, "/v1/messages"].concat()),
+    upstream_headers: &[UNCOMPRESSED, VERSION, ("content-type", JSON)],
+    prepare: chat::prepare,
+    ..MESSAGES
+};
+
+const MODEL_LIST: Endpoint = Endpoint {
+    label: "models",
+    method: "GET",
+    route: |path, _| Some([openai_prefix(path, "/models")?, "/v1/models"].concat()),
+    upstream_headers: &[UNCOMPRESSED, VERSION],
+    reads_body: false,
+    prepare: models::prepare_list,
+    ..CHAT
+};
+
+/// The first that matches counts.
+pub static ENDPOINTS: [Endpoint; 11] = [
     MESSAGES,
-    Endpoint { label: "chat", api: Api::OpenAi, suffix: "/v1/chat/completions", prepare: chat::prepare, ..MESSAGES },
-    Endpoint { label: "responses", api: Api::OpenAi, suffix: "/v1/responses", prepare: responses::prepare, ..MESSAGES },
+    CHAT,
+    Endpoint {
+        label: "responses",
+        route: |path, _| Some([openai_prefix(path, "/responses")?, "/v1/messages"].concat()),
+        prepare: responses::prepare,
+        ..CHAT
+    },
     Endpoint {
         label: "count_tokens",
-        suffix: "/v1/messages/count_tokens",
-        upstream_suffix: "/v1/messages/count_tokens",
+        route: |path, _| path.ends_with("/v1/messages/count_tokens").then(|| path.into()),
         prepare: messages::prepare_count,
         ..MESSAGES
+    },
+    Endpoint {
+        label: "count_tokens",
+        route: |path, _| Some([openai_prefix(path, "/responses/input_tokens")?, "/v1/messages/count_tokens"].concat()),
+        prepare: openai::token_count::prepare,
+        ..CHAT
     },
     // The upstream allows a batch twice the size of a message. It is prepared one entry at a time.
     Endpoint {
         label: "batches",
-        suffix: "/v1/messages/batches",
-        upstream_suffix: "/v1/messages/batches",
+        route: |path, _| path.ends_with("/v1/messages/batches").then(|| path.into()),
         size_factor: 2,
         copies: 3,
         prepare: messages::prepare_batch,
         ..MESSAGES
     },
+    // Clients of Anthropic's Vertex SDK.
     Endpoint {
-        label: "models",
-        api: Api::OpenAi,
-        method: "GET",
-        suffix: "/v1/models",
-        upstream_suffix: "/v1/models",
-        prepare: model_list::prepare,
+        label: "count_tokens",
+        route: |path, _| (vertex::model_in(path)? == vertex::COUNT_TOKENS).then(|| path.into()),
+        prepare: messages::prepare_vertex_count,
         ..MESSAGES
+    },
+    Endpoint {
+        route: |path, _| vertex::model_in(path).map(|_| path.into()),
+        prepare: messages::prepare_vertex,
+        ..MESSAGES
+    },
+    MODEL_LIST,
+    Endpoint {
+        route: |path, config| {
+            let (list, id) = path.rsplit_once('/')?;
+            let id = config.alias(&url::decode_segment(id)).map_or(id.into(), url::encode_segment);
+            Some([openai_prefix(list, "/models")?, "/v1/models/", &id].concat())
+        },
+        prepare: models::prepare_one,
+        ..MODEL_LIST
+    },
+    // What a Messages upstream lacks passes as it is, since Envoy may route it elsewhere.
+    Endpoint {
+        label: "other",
+        route: |path, _| {
+            let mut lacking = ["/embeddings", "/completions", "/responses/compact"].into_iter();
+            lacking.any(|name| openai_prefix(path, name).is_some()).then(|| path.into())
+        },
+        upstream_headers: &[],
+        reads_body: false,
+        prepare: openai::unserved::prepare,
+        ..CHAT
     },
 ];
 
-/// The version that still takes sampling parameters.
-const API_VERSION: &str = "2023-06-01";
-
 impl Endpoint {
     /// The endpoint that a request is for, and its `:path` upstream.
-    pub fn find(headers: &Headers) -> Option<(&'static Self, String)> {
-        let (method, target) = (headers.get(":method")?, headers.get(":path")?);
-        let (path, query) = target.split_at_checked(target.find('?').unwrap_or(target.len()))?;
+    pub fn find(headers: &Headers, config: &Config) -> Option<(&'static Self, String)> {
+        let method = headers.get(":method")?;
+        // Both APIs have their models at one path, and only Anthropic's clients name a version.
+        if method == "GET" && headers.get("anthropic-version").is_some() {
+            return None;
+        }
+        let (path, query) = url::split(headers.get(":path")?);
         let mut candidates = ENDPOINTS.iter().filter(|endpoint| endpoint.method == method);
-        let (endpoint, prefix) = candidates.find_map(|it| Some((it, path.strip_suffix(it.suffix)?)))?;
-        let upstream_path = [prefix, endpoint.upstream_suffix, query].concat();
-        match endpoint.has_body() {
-            true => Some((endpoint, upstream_path)),
-            // Both APIs list their models at one path, and only Anthropic's clients name a version.
-            false if headers.get("anthropic-version").is_some() => None,
-            false => Some((endpoint, model_list::unpaged(upstream_path))),
-        }
-    }
-
-    pub fn has_body(&self) -> bool {
-        self.method == "POST"
-    }
-
-    /// The headers that the upstream needs, whatever the client sent.
-    pub fn upstream_headers(&self) -> &'static [(&'static str, &'static str)] {
-        const UNCOMPRESSED: (&str, &str) = ("accept-encoding", "identity");
-        match self.api {
-            Api::Anthropic => &[UNCOMPRESSED],
-            Api::OpenAi if self.has_body() => {
-                &[UNCOMPRESSED, ("anthropic-version", API_VERSION), ("content-type", JSON)]
-            }
-            Api::OpenAi => &[UNCOMPRESSED, ("anthropic-version", API_VERSION)],
-        }
+        let (endpoint, upstream_path) = candidates.find_map(|it| Some((it, (it.route)(path, config)?)))?;
+        let target = if upstream_path.ends_with("/v1/models") {
+            upstream_path + &models::unpaged(query)
+        } else {
+            upstream_path + query
+        };
+        Some((endpoint, target))
     }
 }
 
-impl Api {
-    /// The status under which this API's clients know one of the upstream's.
-    pub fn status(self, status: u16) -> u16 {
-        match self {
-            Self::Anthropic => status,
-            Self::OpenAi => openai::error::status(status),
-        }
-    }
-
-    pub fn error_body(self, failure: &Failure) -> Json<'static> {
-        match self {
-            Self::Anthropic => crate::messages::error::body(failure),
-            Self::OpenAi => openai::error::body(failure),
-        }
-    }
-
-    /// The headers that this API's clients read in place of the upstream's. `now` gives seconds since 1970.
-    pub fn reply_headers(self, upstream: &Headers, now: impl Fn() -> u64) -> Vec<(&'static str, String)> {
-        match self {
-            Self::Anthropic => Vec::new(),
-            Self::OpenAi => openai::headers::translate(upstream, now).collect(),
-        }
+/// What stands before one of OpenAI's paths. A base URL may lack its `/v1`, or end in a stray slash.
+fn openai_prefix<'p>(path: &'p str, name: &str) -> Option<&'p str> {
+    let prefix = path.trim_end_matches('/').strip_suffix(name)?.trim_end_matches('/');
+    match prefix.strip_suffix("/v1") {
+        Some(prefix) => Some(prefix),
+        // Such a path belongs to some other API, which has a version of its own.
+        None if prefix.contains("/v1") => None,
+        None => Some(prefix),
     }
 }

@@ -1,10 +1,12 @@
 //! What clients speak. Each endpoint turns its request into a Messages request, and says how the reply gets back.
 
+mod api;
 mod endpoint;
 pub mod messages;
 pub mod openai;
 
-pub use endpoint::{Api, ENDPOINTS, Endpoint};
+pub use api::Api;
+pub use endpoint::{ENDPOINTS, Endpoint};
 
 use crate::{
     config::Config,
@@ -14,13 +16,17 @@ use crate::{
     json::{Document, Json},
     memory::Heap,
     messages::{EventWriter, Framing},
+    upstream::{Operation, Paths},
 };
 use std::borrow::Cow;
 
 /// What an endpoint may know, besides the body, while it prepares a request.
+#[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub config: &'a Config,
     pub headers: &'a Headers,
+    /// The request asks only how many tokens it has.
+    pub counts_tokens: bool,
     /// The VM's heap, with the body in it.
     pub heap: Heap,
     /// Seconds since 1970. Asking costs a call to the proxy, so only those that need it do.
@@ -28,6 +34,10 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    pub fn operation(&self, framing: Framing) -> Operation {
+        if self.counts_tokens { Operation::CountTokens } else { Operation::Message(framing) }
+    }
+
     /// The parsed body, if there is room to make a request of it.
     pub fn admit<'t>(&self, document: Document<'t>) -> Result<Document<'t>> {
         const PIECES: usize = 8;
@@ -46,6 +56,7 @@ pub struct Prepared {
     pub enforcement: Option<Enforcement>,
     /// The value of `x-toolgate-dropped`.
     pub dropped: String,
+    pub paths: Paths,
     pub reply: ReplyForm,
 }
 
@@ -61,6 +72,8 @@ pub enum ReplyForm {
     Translated { writer: Box<dyn EventWriter>, framing: Framing },
     /// What this makes of the whole body, which is no message.
     Mapped(Mapping),
+    /// All of it. If it is a 404, that may be because a Messages upstream got the request, and the client is told so.
+    Unserved,
 }
 
 /// Turns the upstream's whole body into the client's.

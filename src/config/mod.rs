@@ -3,7 +3,7 @@
 mod protobuf;
 mod settings;
 
-use crate::{json::Text, memory::Heap, models::Models, report::Field};
+use crate::{json::Text, memory::Heap, models::Models, report::Field, upstream::Platform};
 use std::{collections::BTreeMap, time::Duration};
 
 /// Stands for the allowed tools in the instruction and the correction.
@@ -20,6 +20,7 @@ pub struct Config {
     hosts: Vec<String>,
     pub(crate) forcing: Forcing,
     pub(crate) reask: Reask,
+    pub(crate) upstream: Upstream,
     /// By name in lower case.
     pub(crate) aliases: BTreeMap<String, String>,
     pub(crate) models: Models,
@@ -52,6 +53,13 @@ impl Wording {
     }
 }
 
+/// The settings under `upstream`.
+pub(crate) struct Upstream {
+    pub platform: Platform,
+    /// If not, no model has them here, whatever its row says.
+    pub structured_outputs: bool,
+}
+
 /// The settings under `reask`.
 pub(crate) struct Reask {
     pub cluster: Option<String>,
@@ -80,6 +88,7 @@ impl Default for Config {
                 timeout: Duration::from_secs(280),
                 memory_bytes: 256 << 20,
             },
+            upstream: Upstream { platform: Platform::default(), structured_outputs: true },
             aliases: BTreeMap::new(),
             models: Models::default(),
             default_max_tokens: None,
@@ -97,6 +106,9 @@ impl Config {
         let mut config = Self::default();
         settings::read(&mut config, settings)
             .map_err(|failure| failure.message.replace("The body", "The configuration"))?;
+        if !config.upstream.structured_outputs {
+            config.models.turn_off_structured_outputs();
+        }
         Ok(config)
     }
 

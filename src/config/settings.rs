@@ -1,11 +1,12 @@
 //! Reads the settings. An unknown key or a bad value is an error that names it.
 
-use super::{Config, Forcing, Reask, TOOLS_PLACEHOLDER, Wording, protobuf};
+use super::{Config, Forcing, Reask, TOOLS_PLACEHOLDER, Upstream, Wording, protobuf};
 use crate::{
     failure::Result,
     json::{self, Document, Node},
     models::{Effort, Model, Models, Thinking},
     report::FIELDS,
+    upstream::{Platform, vertex::Project},
 };
 use std::time::Duration;
 
@@ -25,6 +26,7 @@ const SETTINGS: &[Setting<Config>] = &[
     ("hosts", |config, value| hosts(value).map(|hosts| config.hosts = hosts)),
     ("forcing", |config, value| section(&mut config.forcing, value, FORCING)),
     ("reask", |config, value| section(&mut config.reask, value, REASK)),
+    ("upstream", |config, value| section(&mut config.upstream, value, UPSTREAM)),
     ("aliases", aliases),
     ("filter_state", filter_state),
     ("models", models),
@@ -50,6 +52,19 @@ const REASK: &[Setting<Reask>] = &[
     // No ping flows during a re-ask, and clients give up after 300 s of silence.
     ("timeout_seconds", |reask, value| integer(value, 1, 299).map(|time| reask.timeout = Duration::from_secs(time))),
     ("memory_bytes", |reask, value| integer(value, 0, 512 << 20).map(|bytes| reask.memory_bytes = bytes)),
+];
+
+const UPSTREAM: &[Setting<Upstream>] = &[
+    ("structured_outputs", |upstream, value| value.flag().map(|yes| upstream.structured_outputs = yes)),
+    ("vertex", vertex),
+];
+
+const VERTEX: &[Setting<Project>] = &[
+    // A project may be named by its number, which YAML does not take for text.
+    ("project", |project, value| {
+        name(value).or_else(|_| integer(value, 1, 1 << 53).map(|it| it.to_string())).map(|id| project.id = id)
+    }),
+    ("location", |project, value| name(value).map(|location| project.location = location)),
 ];
 
 const MODEL: &[Setting<Model>] = &[
@@ -111,6 +126,16 @@ fn header_names(value: Node) -> Result<Vec<String>> {
         if is_plain { Ok(name) } else { Err(value.expected("a header's name")) }
     };
     value.one_or_many().map(header_name).collect()
+}
+
+fn vertex(upstream: &mut Upstream, value: Node) -> Result<()> {
+    let mut project = Project::default();
+    section(&mut project, value, VERTEX)?;
+    if project.id.is_empty() || project.location.is_empty() {
+        return Err(value.expected("a project and a location"));
+    }
+    upstream.platform = Platform::Vertex(project);
+    Ok(())
 }
 
 fn filter_state(config: &mut Config, value: Node) -> Result<()> {

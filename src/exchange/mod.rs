@@ -84,7 +84,7 @@ impl Exchange {
         host: &impl Host,
     ) -> Option<(Self, Step)> {
         let headers = Headers(host.headers());
-        let (endpoint, upstream_path) = Endpoint::find(&headers)?;
+        let (endpoint, upstream_path) = Endpoint::find(&headers, config)?;
         if !config.serves(headers.get(":authority").unwrap_or_default()) {
             return None;
         }

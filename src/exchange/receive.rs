@@ -8,6 +8,7 @@ use crate::{
     json, limits,
     memory::Heap,
     report::{Outcome, Rung},
+    upstream::Paths,
 };
 use std::{rc::Rc, time::Duration};
 
@@ -22,7 +23,7 @@ pub(super) struct Receiving {
 impl Receiving {
     /// Takes the request's headers, which go on before the body is known.
     pub fn begin(end_of_stream: bool, shared: &mut Shared, host: &impl Host) -> Transition {
-        let stage = if shared.endpoint.has_body() {
+        let stage = if shared.endpoint.reads_body {
             admit(end_of_stream, shared).map(|()| Stage::Receiving(Self { held: 0, progress: None }))
         } else {
             prepare("", shared, host).map(|prepared| send(prepared, None, shared))
@@ -83,10 +84,10 @@ fn admit(end_of_stream: bool, shared: &Shared) -> Result<()> {
 }
 
 fn header_changes(shared: &Shared) -> Vec<Action> {
-    let wanted = shared.endpoint.upstream_headers().iter().copied().chain([(":path", &*shared.upstream_path)]);
+    let wanted = shared.endpoint.upstream_headers.iter().copied().chain([(":path", &*shared.upstream_path)]);
     let differing = wanted.filter(|(name, value)| shared.headers.bytes(name) != Some(value.as_bytes()));
     let set = differing.map(|(name, value)| Action::SetHeader(name, value.into()));
-    set.chain(shared.endpoint.has_body().then_some(Action::RemoveHeader("content-length"))).collect()
+    set.chain(shared.endpoint.reads_body.then_some(Action::RemoveHeader("content-length"))).collect()
 }
 
 fn check_size(size: u64, shared: &Shared) -> Result<()> {
@@ -126,8 +127,14 @@ fn rewrite(size: usize, shared: &mut Shared, host: &impl Host) -> Result<Transit
     make_room(body.as_ref().map_or(0, |body| body.len()).max(size), shared)?;
     let own = host.heap_bytes().saturating_sub(before.used + body.as_ref().map_or(0, |body| body.capacity() as u64));
     leave_room_for_running(before, own, shared)?;
+    let Paths { first, reask } = std::mem::take(&mut prepared.paths);
+    if let Some(path) = reask {
+        shared.upstream_path = path;
+    }
     let stage = send(prepared, body.as_ref(), shared);
-    Ok((stage, body.map_or_else(Step::default, |body| Step::replace(size, body))))
+    let mut step = body.map_or_else(Step::default, |body| Step::replace(size, body));
+    step.actions.extend(first.map(|path| Action::SetState("path", path)));
+    Ok((stage, step))
 }
 
 /// Admits a request that holds `own` bytes of the heap until its reply ends. Apart from what is kept for re-asks, the
@@ -145,7 +152,13 @@ fn prepare(text: &str, shared: &Shared, host: &impl Host) -> Result<Prepared> {
     let now = &|| host.now().as_secs();
     (shared.endpoint.prepare)(
         text,
-        &Context { config: &shared.config, headers: &shared.headers, heap: shared.heap(host), now },
+        &Context {
+            config: &shared.config,
+            headers: &shared.headers,
+            counts_tokens: false,
+            heap: shared.heap(host),
+            now,
+        },
     )
 }
 

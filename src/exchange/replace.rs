@@ -2,7 +2,7 @@
 
 use super::{Chunk, Host, Shared, Stage, Step, Transition};
 use crate::{
-    client::{Api, Mapping},
+    client::{Api, Mapping, openai::unserved},
     failure::Failure,
     limits,
     messages::{self, Reader},
@@ -14,6 +14,8 @@ pub(super) enum Replacement {
     /// The error that it stands for, in the client's shape. This is its status.
     Error(u16),
     Mapped(Mapping),
+    /// The reason for a 404 to an endpoint that Messages lacks.
+    Unserved,
 }
 
 impl Replacement {
@@ -30,6 +32,10 @@ impl Replacement {
                 return (Stage::Passing, Step::default());
             }
             Self::Error(status) => shared.endpoint.api.error_body(&messages::error::from_reply(status, &body)),
+            Self::Unserved => match unserved::explain(&body) {
+                Some(failure) => shared.endpoint.api.error_body(&failure),
+                None => return (Stage::Passing, Step::default()),
+            },
             Self::Mapped(mapping) => match mapping(&body, &shared.config) {
                 Ok(mapped) => {
                     shared.report.outcome = Outcome::Ok;

@@ -5,6 +5,7 @@ use crate::{
     client::{
         Api, ReplyForm,
         messages::{StreamWriter, WholeWriter},
+        openai,
     },
     failure::Failure,
     forcing::Ladder,
@@ -37,6 +38,9 @@ impl Sent {
     ) -> Transition {
         let head = Head { headers: Headers(host.headers()), dropped: std::mem::take(&mut self.dropped) };
         let body = if end_of_stream { Body::Missing } else { Body::Follows };
+        if let ReplyForm::Unserved = self.reply {
+            return unserved(head, body, shared, host);
+        }
         if head.headers.status() >= 300 {
             return self.error(head, body, shared, host);
         }
@@ -46,7 +50,7 @@ impl Sent {
             (ReplyForm::Messages(_), None, None) => {
                 return (Stage::Watching(Watch::new(Framing::of(is_stream)).into()), Step::default());
             }
-            (ReplyForm::Messages(_) | ReplyForm::Unread, None, _) | (ReplyForm::Unread, ..) => {
+            (ReplyForm::Messages(_), None, _) | (ReplyForm::Unread | ReplyForm::Unserved, ..) => {
                 shared.report.outcome = Outcome::Ok;
                 return (Stage::Passing, Step::default());
             }
@@ -75,7 +79,8 @@ impl Sent {
     /// No count tells which schemas the upstream will refuse, and its reason is in a body that has not come yet. So on
     /// any 400 to a request that carried one, the upstream is asked again without.
     fn error(mut self: Box<Self>, head: Head, body: Body, shared: &mut Shared, host: &impl Host) -> Transition {
-        let may_be_schema = head.headers.status() == 400 && body == Body::Follows && !is_envoys(host);
+        let may_be_schema =
+            head.headers.status() == 400 && body == Body::Follows && error_outcome(host) == Outcome::UpstreamError;
         if may_be_schema
             && self.ladder.as_mut().is_some_and(|ladder| ladder.ask_without_schemas())
             && let ReplyForm::Translated { writer, framing } = self.reply
@@ -106,7 +111,7 @@ pub(super) fn early_reply(end_of_stream: bool, shared: &mut Shared, host: &impl 
 
 /// Gives an error the client's shape. One that is no JSON passes if the upstream sent it to a request that did too.
 fn treat_error(head: Head, body: Body, is_rewritten: bool, shared: &mut Shared, host: &impl Host) -> Transition {
-    let outcome = if is_envoys(host) { Outcome::ProxyError } else { Outcome::UpstreamError };
+    let outcome = error_outcome(host);
     shared.report.outcome = outcome;
     let is_readable = head.headers.has_type(JSON) && !head.headers.is_compressed();
     let status = head.headers.status();
@@ -114,6 +119,19 @@ fn treat_error(head: Head, body: Body, is_rewritten: bool, shared: &mut Shared, 
         _ if outcome == Outcome::UpstreamError && !is_rewritten && !is_readable => (Stage::Passing, Step::default()),
         Body::Missing => head.answer_instead(&messages::error::from_reply(status, b""), outcome, shared, host),
         Body::Follows => (Stage::Replacing(Replacement::Error(status)), Step::go(head.changes(JSON, shared, host))),
+    }
+}
+
+/// Lets another server's reply pass, but looks into a 404.
+fn unserved(head: Head, body: Body, shared: &mut Shared, host: &impl Host) -> Transition {
+    let status = head.headers.status();
+    shared.report.outcome = if status < 400 { Outcome::Ok } else { error_outcome(host) };
+    if status != 404 || head.headers.is_compressed() {
+        return (Stage::Passing, Step::default());
+    }
+    match (body, openai::unserved::explain(b"")) {
+        (Body::Missing, Some(failure)) => head.answer_instead(&failure, shared.report.outcome, shared, host),
+        _ => (Stage::Replacing(Replacement::Unserved), Step::go(head.changes(JSON, shared, host))),
     }
 }
 
@@ -128,6 +146,8 @@ fn unusable(headers: &Headers, body: Body) -> Option<&'static str> {
     }
 }
 
-fn is_envoys(host: &impl Host) -> bool {
-    host.reply_details().is_some_and(|details| details != "via_upstream")
+/// Who made an error: Envoy itself, or the upstream.
+fn error_outcome(host: &impl Host) -> Outcome {
+    let is_envoys = host.reply_details().is_some_and(|details| details != "via_upstream");
+    if is_envoys { Outcome::ProxyError } else { Outcome::UpstreamError }
 }

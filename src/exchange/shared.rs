@@ -18,6 +18,7 @@ pub(super) struct Shared {
     pub endpoint: &'static Endpoint,
     /// The request's headers as the client sent them. They cannot be read once the reply has begun.
     pub headers: Headers,
+    /// The `:path` of the first attempt and then, if that differs, of a re-ask.
     pub upstream_path: String,
     pub is_request_sent: bool,
     /// When the request began, if the time to its first content is to be published.

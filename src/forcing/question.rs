@@ -28,7 +28,8 @@ pub struct Question<'a> {
 
 impl<'a> Question<'a> {
     pub fn new(first: Node<'a>) -> Result<Self> {
-        let mut request = Request::read(first)?;
+        let mut request = Request::passing(first);
+        request.read_conversation()?;
         // A callout's reply is buffered whole anyway.
         request.remove("stream");
         instruction::move_cache_mark(&mut request);

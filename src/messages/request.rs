@@ -12,6 +12,8 @@ pub struct Request<'a> {
     source: Option<Node<'a>>,
     /// Fields set to new JSON, or removed.
     edits: Vec<(&'static str, Option<Json<'a>>)>,
+    /// The conversation has not been read, and is copied from `source`.
+    is_passing: bool,
     /// The top-level `cache_control`.
     pub cache: Option<Json<'a>>,
     /// Tools that a dialect declared. A Messages client's are left in `source`.
@@ -53,14 +55,24 @@ pub enum Content<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub fn read(body: Node<'a>) -> Result<Self> {
-        Ok(Self {
-            source: Some(body),
-            cache: body.get("cache_control").map(Json::from),
-            system: body.get("system").map(Content::read).transpose()?,
-            turns: body.need("messages")?.items()?.map(Turn::read).collect::<Result<_>>()?,
-            ..Self::default()
-        })
+    /// A Messages client's request, of which only fields will be set or removed.
+    pub fn passing(body: Node<'a>) -> Self {
+        Self { source: Some(body), is_passing: true, ..Self::default() }
+    }
+
+    /// Reads `cache`, `system` and `turns` from such a request, so that they can be changed too.
+    pub fn read_conversation(&mut self) -> Result<()> {
+        let Some(body) = self.source.filter(|_| self.is_passing) else { return Ok(()) };
+        self.is_passing = false;
+        self.cache = body.get("cache_control").map(Json::from);
+        self.system = body.get("system").map(Content::read).transpose()?;
+        self.turns = body.need("messages")?.items()?.map(Turn::read).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// Whether it differs from what the client sent.
+    pub fn is_edited(&self) -> bool {
+        !self.is_passing || !self.edits.is_empty()
     }
 
     /// A field as a Messages client sent it.
@@ -221,14 +233,15 @@ impl Encode for Request<'_> {
         json::object(out, |body| {
             if let Some(source) = self.source {
                 let edited = self.edits.iter().map(|(name, _)| *name);
-                body.copy_except(source, &edited.chain(["cache_control", "system", "messages"]).collect::<Vec<_>>());
+                let read = ["cache_control", "system", "messages"].into_iter().filter(|_| !self.is_passing);
+                body.copy_except(source, &edited.chain(read).collect::<Vec<_>>());
             }
             for (name, json) in &self.edits {
                 body.optional(name, json.as_ref());
             }
             body.optional("tools", (!self.tools.is_empty()).then_some(&self.tools));
             body.optional("system", self.system.as_ref());
-            body.field("messages", &self.turns);
+            body.optional("messages", (!self.is_passing).then_some(&self.turns));
             body.optional("cache_control", self.cache.as_ref());
         });
     }

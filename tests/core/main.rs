@@ -11,6 +11,7 @@ mod json_output;
 mod ladder;
 mod limits;
 mod memory;
+mod paths;
 mod promises;
 mod properties;
 mod proxy;

@@ -4,82 +4,105 @@ use crate::{
     client::{Context, Prepared, ReplyForm},
     failure::{Failure, Result, excerpt},
     forcing::{self, Demand, Enforcement, Promise, Strictness, Tools},
-    json::{self, Document, Json, Node},
+    json::{Json, Node},
     messages::{self, Calls, Framing, Request},
     models::Model,
     schema::InputForm,
+    upstream::{Paths, vertex},
+    url,
 };
 
+/// Where a request names its model, and what it has yet to be fitted to.
+#[derive(Clone, Copy)]
+pub(super) enum Target<'a> {
+    /// It names it in its body, and goes to the platform that the settings name.
+    Platform,
+    /// It names it in its body, and needs no fitting.
+    AsSent,
+    /// It names this model in its path, which stays as it is.
+    ModelInPath(&'a str),
+}
+
 pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
-    let (body, prepared) = rewrite(text, context)?;
-    Ok(Prepared { body: body.map(Json::into_string), ..prepared })
+    prepare_for(text, Target::Platform, context)
 }
 
 /// A token count gets the same rewrite, so that it is true, but has no reply to check.
 pub fn prepare_count(text: &str, context: &Context) -> Result<Prepared> {
-    Ok(Prepared { body: prepare(text, context)?.body, ..Prepared::default() })
+    let Prepared { body, paths, .. } = prepare(text, &Context { counts_tokens: true, ..*context })?;
+    Ok(Prepared { body, paths, ..Prepared::default() })
+}
+
+pub fn prepare_vertex(text: &str, context: &Context) -> Result<Prepared> {
+    let (path, _) = url::split(context.headers.get(":path").unwrap_or_default());
+    let model = url::decode_segment(vertex::model_in(path).unwrap_or_default());
+    let paths = Paths { first: None, reask: Some(vertex::reask_path(path)) };
+    Ok(Prepared { paths, ..prepare_for(text, Target::ModelInPath(&model), context)? })
+}
+
+pub fn prepare_vertex_count(text: &str, context: &Context) -> Result<Prepared> {
+    Ok(Prepared { body: prepare_for(text, Target::AsSent, context)?.body, ..Prepared::default() })
+}
+
+fn prepare_for(text: &str, target: Target, context: &Context) -> Result<Prepared> {
+    let (body, prepared) = rewrite(text, target, context)?;
+    Ok(Prepared { body: body.map(Json::into_string), ..prepared })
 }
 
 /// The new body, if it changes, and all else that is prepared.
-fn rewrite(text: &str, context: &Context) -> Result<(Option<Json<'static>>, Prepared)> {
+pub(super) fn rewrite(text: &str, target: Target, context: &Context) -> Result<(Option<Json<'static>>, Prepared)> {
     let config = context.config;
     let document = context.admit(messages::parse(text)?)?;
     let body = document.root().object()?;
-    let id = body.text_at("model").unwrap_or_default().decode();
-    let alias = config.alias(&id);
-    let model = config.models.find(alias.unwrap_or(&id));
-    let reply = ReplyForm::Messages(Framing::of(is_true(body, "stream")));
-    let prepared = Prepared { model: Some(model.name.clone()), reply, ..Prepared::default() };
-    let renamed = || alias.map(|alias| Json::amended(Some(body), &[("model", Json::of(alias))]));
-    let Some(demand) = demand(body)? else {
-        return Ok((renamed(), prepared));
+    let demand = demand(body)?;
+    let is_fitted = matches!(target, Target::Platform) && config.upstream.platform.edits_bodies();
+    let (named, alias) = match target {
+        Target::ModelInPath(model) => (model.into(), None),
+        Target::Platform | Target::AsSent => {
+            let is_needed = is_fitted || (demand.is_some() && !continues_thread(body));
+            let named = if is_needed {
+                body.need("model")?.name()?
+            } else {
+                body.text_at("model").unwrap_or_default().decode()
+            };
+            let alias = config.alias(&named);
+            (named, alias)
+        }
     };
-    let continues_thread = body.get("thread").is_some_and(|thread| thread.kind() == "continue");
-    if !continues_thread {
-        check(body, &demand)?;
-    }
-    let mut request = Request::read(body)?;
+    let model_id = alias.unwrap_or(&named);
+    let model = config.models.find(model_id);
+    let mut request = Request::passing(body);
     if let Some(alias) = alias {
         request.set("model", Json::of(alias));
     }
-    if forcing::is_left_to_model(&request, model, config) {
-        return Ok((renamed(), Prepared { enforcement: Some(Enforcement::ByModel), ..prepared }));
+    let framing = Framing::of(is_true(body, "stream"));
+    let mut prepared =
+        Prepared { model: Some(model.name.clone()), reply: ReplyForm::Messages(framing), ..Prepared::default() };
+    if is_fitted {
+        let version = context.headers.get("anthropic-version");
+        prepared.paths = config.upstream.platform.address(&mut request, model_id, context.operation(framing), version);
     }
-    if continues_thread {
-        return Err(thread_not_found());
-    }
-    let promise = Promise { tools: tools(body, &demand, model, context), demand, ..Promise::default() };
-    let enforcement = Some(Enforcement::Checked(forcing::rewrite(&mut request, promise, model, config)));
-    Ok((Some(request.to_json(text.len())), Prepared { enforcement, ..prepared }))
+    prepared.enforcement = demand.map(|demand| force(body, &mut request, demand, model, context)).transpose()?;
+    Ok((request.is_edited().then(|| request.to_json(text.len())), prepared))
 }
 
-/// Rewrites each entry of a batch. Its results come later, by another request, and so are not checked.
-pub fn prepare_batch(text: &str, context: &Context) -> Result<Prepared> {
-    let document = Document::parse_except(text, "params")?;
-    let batch = document.root();
-    let (mut written, mut is_changed) = (String::new(), false);
-    written.try_reserve(text.len() + text.len() / 8).map_err(|_| Failure::out_of_memory())?;
-    json::object(&mut written, |new_batch| {
-        new_batch.copy_except(batch, &["requests"]);
-        new_batch.array("requests", |entries| {
-            for entry in batch.need("requests")?.items()? {
-                let params = entry.need("params")?;
-                let within_entry = |failure: Failure| Failure {
-                    status: failure.status,
-                    kind: failure.kind,
-                    ..params.invalid(failure.message)
-                };
-                let (changed, _) = rewrite(params.raw(), context).map_err(within_entry)?;
-                is_changed |= changed.is_some();
-                entries.object(|new_entry| {
-                    new_entry.copy_except(entry, &["params"]);
-                    new_entry.field("params", changed.unwrap_or(params.into()));
-                });
-            }
-            Ok(())
-        })
-    })?;
-    Ok(Prepared { body: is_changed.then_some(written), ..Prepared::default() })
+fn force(body: Node, request: &mut Request, demand: Demand, model: &Model, context: &Context) -> Result<Enforcement> {
+    if !continues_thread(body) {
+        check(body, &demand)?;
+    }
+    if forcing::is_left_to_model(request, model, context.config) {
+        return Ok(Enforcement::ByModel);
+    }
+    if continues_thread(body) {
+        return Err(thread_not_found());
+    }
+    request.read_conversation()?;
+    let promise = Promise { tools: tools(body, &demand, model, context), demand, ..Promise::default() };
+    Ok(Enforcement::Checked(forcing::rewrite(request, promise, model, context.config)))
+}
+
+fn continues_thread(body: Node) -> bool {
+    body.get("thread").is_some_and(|thread| thread.kind() == "continue")
 }
 
 fn demand(body: Node) -> Result<Option<Demand>> {
@@ -125,7 +148,6 @@ fn is_true(holder: Node, key: &str) -> bool {
 
 /// Refuses a choice that cannot be met.
 fn check(body: Node, demand: &Demand) -> Result<()> {
-    body.need("model")?.text()?;
     if let Some(limit) = body.get("max_tokens").filter(|limit| limit.as_number() == Some(0.0)) {
         return Err(limit.invalid("0 leaves no room for the tool call that tool_choice forces."));
     }

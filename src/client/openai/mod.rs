@@ -5,11 +5,13 @@ pub mod chat;
 mod dropped;
 pub mod error;
 pub mod headers;
-pub mod model_list;
+pub mod models;
 mod reply;
 mod request;
 pub mod responses;
 mod thinking;
+pub mod token_count;
 pub mod tools;
+pub mod unserved;
 
 use request::Draft;

@@ -17,7 +17,7 @@ use std::borrow::Cow;
 pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     let document = context.admit(Document::parse(text)?)?;
     let body = document.root();
-    let mut draft = Draft::new(body, context.config)?;
+    let mut draft = Draft::new(body, context)?;
     for field in body.members()? {
         read_field(&mut draft, field)?;
     }

@@ -10,11 +10,11 @@ pub mod parameters;
 use super::{
     dropped::Dropped,
     reply::{Output, PartWriter},
+    token_count,
     tools::{Toolbox, choice},
 };
 use crate::{
-    client::{Prepared, ReplyForm},
-    config::Config,
+    client::{Context, Prepared, ReplyForm},
     failure::Result,
     forcing::{self, Enforcement, Promise},
     json::{Json, Node},
@@ -28,7 +28,7 @@ use std::borrow::Cow;
 
 /// An OpenAI request, read into the terms that both dialects share.
 pub struct Draft<'a, 'c> {
-    config: &'c Config,
+    context: &'c Context<'c>,
     source_bytes: usize,
     model: &'c Model,
     /// The model's id upstream.
@@ -42,12 +42,13 @@ pub struct Draft<'a, 'c> {
 }
 
 impl<'a, 'c> Draft<'a, 'c> {
-    pub fn new(body: Node<'a>, config: &'c Config) -> Result<Self> {
+    pub fn new(body: Node<'a>, context: &'c Context<'c>) -> Result<Self> {
+        let config = context.config;
         let named = body.need("model")?.name()?;
         let model_id = config.alias(&named).map_or(named, Cow::from).into_owned();
         let model = config.models.find(&model_id);
         Ok(Self {
-            config,
+            context,
             source_bytes: body.raw().len(),
             model,
             model_id,
@@ -66,14 +67,15 @@ impl<'a, 'c> Draft<'a, 'c> {
         self,
         dialect: impl FnOnce(&mut Request<'a>, &mut Dropped) -> D,
     ) -> Result<Prepared> {
-        let Self { config, model, model_id, parameters, mut tools, format, mut dropped, .. } = self;
+        let Self { context, model, model_id, parameters, mut tools, format, mut dropped, .. } = self;
+        let config = context.config;
         let mut demand = choice::read(self.choice, &tools, parameters.calls)?;
         let is_forced = demand.required;
         let offers_tools_unforced = !tools.tools.is_empty() && !is_forced;
 
         let mut request = Request::default();
         request.cache = parameters.cache.clone();
-        request.set("model", Json::of(model_id));
+        request.set("model", Json::of(&model_id));
         let effort = parameters.apply(&mut request, model, config, &mut dropped);
         let (answer, enforced) = format.map(|format| format.arrange(model, &mut tools, &mut demand)).unzip();
         let enforced = enforced.flatten();
@@ -102,13 +104,19 @@ impl<'a, 'c> Draft<'a, 'c> {
         if terms.as_ref().is_some_and(|terms| terms.loses_thinking()) {
             dropped.note("reasoning.replay");
         }
+        let framing = Framing::of(parameters.is_streamed);
+        if context.counts_tokens {
+            token_count::NOT_COUNTED.into_iter().for_each(|field| request.remove(field));
+        }
+        let paths = config.upstream.platform.address(&mut request, &model_id, context.operation(framing), None);
         let writer = Box::new(Output::new(dialect, tools.originals));
         Ok(Prepared {
             body: Some(request.to_json(self.source_bytes).into_string()),
             model: Some(model.name.clone()),
             enforcement: terms.map(Enforcement::Checked),
             dropped: dropped.header(),
-            reply: ReplyForm::Translated { writer, framing: Framing::of(parameters.is_streamed) },
+            reply: ReplyForm::Translated { writer, framing },
+            paths,
         })
     }
 }

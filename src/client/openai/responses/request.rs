@@ -30,7 +30,7 @@ const LONGEST_ECHO: usize = 1 << 20;
 pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     let document = context.admit(Document::parse(text)?)?;
     let body = document.root();
-    let mut draft = Draft::new(body, context.config)?;
+    let mut draft = Draft::new(body, context)?;
     body.members()?.try_for_each(|field| read_field(&mut draft, field))?;
     let instructions = body.get("instructions");
     let input = body.get("input").filter(|input| !input.is_array() || input.children().next().is_some());

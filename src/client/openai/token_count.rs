@@ -1,0 +1,27 @@
+//! `POST /v1/responses/input_tokens`, which the upstream's `count_tokens` answers.
+
+use super::responses;
+use crate::{
+    client::{Context, Prepared, ReplyForm},
+    config::Config,
+    failure::Result,
+    json::{self, Document, Json},
+};
+
+/// The fields of a message that a count does not take.
+pub const NOT_COUNTED: [&str; 7] =
+    ["max_tokens", "stream", "temperature", "top_p", "top_k", "stop_sequences", "metadata"];
+
+/// The request is translated like any other, so that the count is true.
+pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
+    let prepared = responses::prepare(text, &Context { counts_tokens: true, ..*context })?;
+    Ok(Prepared { enforcement: None, reply: ReplyForm::Mapped(count), ..prepared })
+}
+
+fn count(body: &[u8], _: &Config) -> Result<Json<'static>> {
+    let tokens = Document::parse(json::utf8(body)?)?.root().need("input_tokens")?.integer(0)?;
+    Ok(Json::object(|count| {
+        count.field("object", "response.input_tokens");
+        count.field("input_tokens", tokens);
+    }))
+}
