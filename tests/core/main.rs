@@ -1,10 +1,12 @@
 //! What the client and the upstream receive, with a simulated proxy around the core.
 
+mod budget_edges;
 mod chat_history;
 mod chat_reply;
 mod chat_settings;
 mod checking;
 mod config;
+mod envoy_events;
 mod errors;
 mod gather;
 mod json_output;
@@ -23,3 +25,4 @@ mod samples;
 mod schemas;
 mod servers;
 mod snapshots;
+mod third_step;
