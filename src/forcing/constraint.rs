@@ -1,5 +1,6 @@
 //! The ladder's third step: asks for a call's arguments in words, under an output format that only they can fill.
 
+use super::{signature, written_call};
 use crate::{
     json::{Document, Json, Node},
     limits,
@@ -11,8 +12,8 @@ const AS_STRING: Json =
 
 /// What the third step asks for, and how its answer is read.
 pub struct Constraint {
-    schema: Json<'static>,
-    shaping: Shaping,
+    /// The schema of the output format, if there is to be one.
+    format: Option<Json<'static>>,
     candidates: Vec<Candidate>,
 }
 
@@ -21,15 +22,24 @@ pub struct Constraint {
 pub enum Shaping {
     /// The upstream enforces it, as an output format.
     Format,
-    /// It only reads it, in the prompt.
+    /// It only reads what the arguments are, in the prompt.
     Prompt,
 }
 
 /// A tool that the answer may call.
 struct Candidate {
     name: String,
-    /// `None` if no format can describe the arguments, so that they travel as a JSON string.
-    arguments: Option<Json<'static>>,
+    arguments: Arguments,
+}
+
+/// How a candidate's arguments are asked for.
+enum Arguments {
+    /// By this schema, in the format.
+    Reduced(Json<'static>),
+    /// As a JSON string in the format, which cannot describe them.
+    Quoted,
+    /// By these words, in the prompt.
+    Described(String),
 }
 
 impl Constraint {
@@ -44,46 +54,51 @@ impl Constraint {
             let is_direct = callers.is_none_or(|callers| callers.children().any(|it| it.raw() == r#""direct""#));
             let declared = tool.get("input_schema").filter(|_| is_direct && is_candidate(&name))?;
             let arguments = match &mut reducer {
-                Some(reducer) => reducer.reduce(declared),
-                None => Some(Json::from(declared).into_owned()),
+                Some(reducer) => reducer.reduce(declared).map_or(Arguments::Quoted, Arguments::Reduced),
+                None => Arguments::Described(signature::describe(declared)),
             };
             Some(Candidate { name, arguments })
         };
         let candidates: Vec<_> = tools.children().filter_map(candidate).collect();
-        let schema = match candidates.as_slice() {
+        let format = match candidates.as_slice() {
             [] => return None,
-            [Candidate { arguments: Some(arguments), .. }] => arguments.clone(),
-            [only] => only.branch(),
+            _ if shaping == Shaping::Prompt => None,
+            [Candidate { arguments: Arguments::Reduced(schema), .. }] => Some(schema.clone()),
+            [only] => Some(only.branch()),
             several => {
                 let branches: Vec<_> = several.iter().map(Candidate::branch).collect();
-                closed_object(&[("call", Json::object(|call| call.field("anyOf", branches)))])
+                Some(closed_object(&[("call", Json::object(|call| call.field("anyOf", branches)))]))
             }
         };
-        Some(Self { schema, shaping, candidates })
+        Some(Self { format, candidates })
     }
 
-    /// The schema of the output format, if there is to be one.
     pub fn format(&self) -> Option<&Json<'static>> {
-        (self.shaping == Shaping::Format).then_some(&self.schema)
+        self.format.as_ref()
     }
 
-    /// Whether the answer names its tool, and so is more than the arguments.
-    pub fn is_wrapped(&self) -> bool {
-        self.only().is_none()
+    /// Whether JSON in this answer names its tool, and so is more than the arguments.
+    pub fn is_wrapping(&self, answer: &str) -> bool {
+        self.only().is_none() || written_call::read(answer).is_some()
     }
 
     pub fn prompt(&self) -> String {
-        let task = match self.only() {
-            Some(only) => {
+        let write =
+            |name| format!(r#"Write the call as JSON, with real values: {{"name": "{name}", "arguments": {{...}}}}"#);
+        match (self.only(), &self.format) {
+            (Some(only), Some(_)) => {
                 format!("This turn requires a call to the tool `{}`. Write its arguments as a JSON object.", only.name)
             }
-            None => "This turn requires a tool call. Write the tool's name and its arguments in the JSON format given."
-                .into(),
-        };
-        match self.shaping {
-            Shaping::Format => task,
-            Shaping::Prompt => {
-                format!("{task} Write nothing else. It must match this JSON Schema: {}", self.schema.as_str())
+            (None, Some(_)) => {
+                "This turn requires a tool call. Write the tool's name and its arguments in the JSON format given."
+                    .into()
+            }
+            (Some(only), None) => {
+                format!("This turn requires a call to the tool {} {}", only.describe(), write(&*only.name))
+            }
+            (None, None) => {
+                let tools: Vec<_> = self.candidates.iter().map(Candidate::describe).collect();
+                format!("This turn requires a call to one of these tools.\n{}\n{}", tools.join("\n"), write("..."))
             }
         }
     }
@@ -91,22 +106,34 @@ impl Constraint {
     /// The tool and the arguments that an answer holds. They have yet to be checked.
     pub fn call(&self, answer: &str) -> Option<(String, Json<'static>)> {
         let answer = Json::unfenced(answer)?;
+        let find = |name: &str| self.candidates.iter().find(|candidate| candidate.name == name);
+        if let Some([(name, arguments)]) =
+            written_call::read(answer.as_str()).as_deref().filter(|_| self.format.is_none())
+        {
+            return Some((find(name)?.name.clone(), arguments.clone()));
+        }
         let answer = Document::parse(answer.as_str()).ok()?;
         let (candidate, arguments) = match self.only() {
             Some(only) => (only, answer.root()),
             None => {
                 let call = answer.root().get("call").unwrap_or(answer.root());
-                let name = call.text_at("tool")?.decode();
-                (self.candidates.iter().find(|candidate| candidate.name == name)?, call.get("arguments")?)
+                (find(&call.text_at("tool")?.decode())?, call.get("arguments")?)
             }
         };
-        let arguments = if candidate.arguments.is_none() { arguments.string().ok()? } else { arguments.raw().into() };
+        let arguments = match candidate.arguments {
+            Arguments::Quoted => arguments.string().ok()?,
+            // A model that is not held to a format may echo the schema, which passes if no argument is required.
+            Arguments::Described(_) if arguments.kind() == "object" && arguments.get("properties").is_some() => {
+                return None;
+            }
+            Arguments::Reduced(_) | Arguments::Described(_) => arguments.raw().into(),
+        };
         Some((candidate.name.clone(), Json::checked_object(arguments).ok()?.into_owned()))
     }
 
-    /// The one tool whose bare arguments are asked for.
+    /// The one tool whose bare arguments are an answer.
     fn only(&self) -> Option<&Candidate> {
-        self.candidates.first().filter(|first| self.candidates.len() == 1 && first.arguments.is_some())
+        self.candidates.first().filter(|it| self.candidates.len() == 1 && !matches!(it.arguments, Arguments::Quoted))
     }
 }
 
@@ -116,7 +143,13 @@ impl Candidate {
             name.field("type", "string");
             name.array("enum", |names| names.item(&self.name));
         });
-        closed_object(&[("tool", name), ("arguments", self.arguments.clone().unwrap_or(AS_STRING))])
+        let arguments = if let Arguments::Reduced(schema) = &self.arguments { schema.clone() } else { AS_STRING };
+        closed_object(&[("tool", name), ("arguments", arguments)])
+    }
+
+    fn describe(&self) -> String {
+        let arguments = if let Arguments::Described(words) = &self.arguments { words } else { "" };
+        format!("`{}`. {arguments}", self.name)
     }
 }
 

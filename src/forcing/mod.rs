@@ -11,6 +11,7 @@ mod ladder;
 mod promise;
 mod question;
 mod release;
+mod signature;
 mod verdict;
 mod written_call;
 

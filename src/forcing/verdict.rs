@@ -62,7 +62,9 @@ pub fn judge(attempt: &mut Attempt, ending: &Ending, terms: &Terms, step: &Step)
         (None, _, Some(_)) if promise.demand.required && answer.is_none() => Verdict::Broken(Breach::NoCall),
         (None, _, Some(breach)) => Verdict::Broken(breach),
         // Under the third step's format, JSON in words is a call's wrapping, and no answer.
-        (None, Some(_), None) if step.constraint.is_some_and(Constraint::is_wrapped) => Verdict::Broken(Breach::NoJson),
+        (None, Some(_), None) if step.constraint.is_some_and(|it| it.is_wrapping(&attempt.words())) => {
+            Verdict::Broken(Breach::NoJson)
+        }
         (None, Some(answer), None) => judge_answer(attempt, answer),
         (None, None, None) if promise.demand.required => Verdict::Broken(Breach::NoCall),
         (None, None, None) => Verdict::Valid,

@@ -201,3 +201,19 @@ fn all_reasks_share_one_deadline() {
     assert_eq!(timeouts(150), [280, 180]);
     assert_eq!(timeouts(330), [280]);
 }
+
+#[test]
+fn without_a_format_the_third_step_names_the_arguments_and_takes_no_echo_of_the_schema() {
+    let optional = json!({"type": "object", "properties": {"unit": {"enum": ["c", "f"]}}});
+    let tools = [tool(MESSAGES, "weather", city_schema()), tool(MESSAGES, "Other", optional.clone())];
+    let third = |choice, words: Value| {
+        let asked = forced(json!({"model": "house", "tools": tools, "tool_choice": choice}));
+        ask(MESSAGES, &asked, &[prose(), prose(), reply(&[text(&words.to_string())])])
+    };
+    let played = third(json!({"type": "any"}), json!({"name": "weather", "arguments": {"city": "Tromsø"}}));
+    assert_eq!(played.gathered().calls, the_call());
+    let prompt = played.sent[2].json()["messages"][2]["content"][0]["text"].take();
+    let listed = "`weather`. Its required arguments are: city (string).\n`Other`. Its arguments are: unit (one of \"c\", \"f\").";
+    assert!(prompt.as_str().unwrap().contains(listed), "{prompt}");
+    assert_eq!(third(named_choice(MESSAGES, "Other"), optional).status(), 422);
+}
