@@ -1,7 +1,7 @@
 //! Reads the items of `input` into the conversation.
 
 use crate::{
-    client::openai::{Draft, request::content, thinking, tools::arguments},
+    client::openai::{Draft, replay, request::content, tools::arguments},
     failure::{Failure, Result},
     json::Node,
 };
@@ -55,7 +55,7 @@ fn read_item<'a>(draft: &mut Draft<'a, '_>, item: Node<'a>) -> Result<Place> {
             Place::EndsTurn
         }
         "reasoning" => {
-            match item.text_at("encrypted_content").and_then(|sealed| thinking::unseal(&sealed.decode())) {
+            match item.text_at("encrypted_content").and_then(|sealed| replay::unseal(&sealed.decode())) {
                 Some((blocks, prefix)) => draft.conversation.thinking(blocks, prefix.0),
                 None => draft.dropped.note("input.reasoning"),
             }

@@ -4,8 +4,8 @@ use super::item::{Item, ItemType, PartVocabulary};
 use crate::{
     client::openai::{
         error,
+        replay::{self, Prefix},
         reply::{Finish, Part, PartWriter, Status},
-        thinking::{self, Prefix},
     },
     failure::Failure,
     json::{self, Json, Object, Text},
@@ -101,7 +101,7 @@ impl Reply {
                 ItemType::Reasoning => self.prefix,
             };
         }
-        let sealed = thinking::seal(blocks, self.prefix);
+        let sealed = replay::seal(blocks, self.prefix);
         self.prefix = self.prefix.after("", blocks.inside());
         self.digested = self.items.len();
         sealed

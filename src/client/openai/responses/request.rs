@@ -3,9 +3,8 @@
 use super::{input, reply::Reply};
 use crate::{
     client::openai::{
-        Draft,
+        Draft, replay,
         request::{content, format::JsonFormat, parameters::ReasoningEffort},
-        thinking,
     },
     client::{Context, Prepared},
     failure::{Failure, Result},
@@ -57,7 +56,7 @@ pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     });
     let (model, is_streamed) = (Text::plain(draft.model_id.clone()), draft.parameters.is_streamed);
     draft.translate(|request, dropped| {
-        let (prefix, is_removed) = thinking::keep_intact(request);
+        let (prefix, is_removed) = replay::keep_intact(request);
         if is_removed {
             dropped.note("input.reasoning");
         }

@@ -1,6 +1,6 @@
 //! Turns a Messages reply into the parts that both dialects have: text, reasoning and calls.
 
-use super::thinking;
+use super::replay;
 use super::tools::{Original, Originals, arguments::ArgumentStream};
 use crate::{
     failure::Failure,
@@ -165,7 +165,7 @@ impl<D: PartWriter> Output<D> {
     }
 
     fn open_call(&mut self, id: Text, name: Text) {
-        let id = if self.seals == Seals::Voided { thinking::voiding_id(&id) } else { id };
+        let id = if self.seals == Seals::Voided { replay::voiding_id(&id) } else { id };
         let original = self.originals.get(name.as_escaped());
         self.writer.open(match original {
             Some(Original { name, namespace, form }) => Part::Call(Call {
