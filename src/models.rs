@@ -14,20 +14,27 @@ pub struct Model {
     pub system_messages: bool,
     /// Whether it distrusts one that follows a tool's result, and lets the system prompt overrule one.
     pub weak_system_messages: bool,
-    /// Whether it refuses a tool loop whose thinking does not come back.
+    /// Whether a tool loop's thinking must come back, signed or not, whatever has changed since.
     pub needs_thinking: bool,
     pub thinking: Thinking,
+    /// Whether thinking is turned on by `enabled` and a budget, and not by `adaptive`.
+    pub thinking_budget: bool,
     pub efforts: Cow<'static, [Effort]>,
+    /// The effort for an OpenAI client that names none.
+    pub default_effort: Option<Effort>,
     pub sampling: bool,
     pub structured_outputs: bool,
     /// Whether the schemas that it enforces may have any number of optional and union-typed parameters.
     pub large_schemas: bool,
     pub prompt_caching: bool,
     pub max_output_tokens: u64,
+    /// An OpenAI client's limit if neither it nor the operator sets one.
     pub default_max_tokens: u64,
+    /// The operator's `default_max_tokens` for this row, which beats the one for all models.
+    pub own_max_tokens: Option<u64>,
 }
 
-/// Adaptive thinking, and the way to turn it off.
+/// When a model thinks, and the way to turn that off.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Thinking {
     Unsupported,
@@ -73,6 +80,17 @@ impl Effort {
     pub fn name(self) -> &'static str {
         Self::NAMES.iter().find(|(_, effort)| *effort == self).map_or("low", |(name, _)| name)
     }
+
+    /// The `budget_tokens` that stand for this effort.
+    pub fn budget(self) -> u64 {
+        match self {
+            Self::Low => 2048,
+            Self::Medium => 8192,
+            Self::High => 16_384,
+            Self::Xhigh => 24_576,
+            Self::Max => 32_000,
+        }
+    }
 }
 
 impl Model {
@@ -97,6 +115,8 @@ const NEWEST: Model = Model {
     weak_system_messages: false,
     needs_thinking: false,
     thinking: Thinking::Always,
+    thinking_budget: false,
+    default_effort: None,
     efforts: Cow::Borrowed(&[Effort::Low, Effort::Medium, Effort::High, Effort::Xhigh, Effort::Max]),
     sampling: false,
     structured_outputs: true,
@@ -104,6 +124,7 @@ const NEWEST: Model = Model {
     prompt_caching: true,
     max_output_tokens: 128_000,
     default_max_tokens: 64_000,
+    own_max_tokens: None,
 };
 
 /// Stands for any other id: only what every Messages upstream accepts.
@@ -115,6 +136,8 @@ const PLAIN: Model = Model {
     weak_system_messages: false,
     needs_thinking: false,
     thinking: Thinking::Unsupported,
+    thinking_budget: false,
+    default_effort: None,
     efforts: Cow::Borrowed(&[]),
     sampling: true,
     structured_outputs: false,
@@ -122,15 +145,18 @@ const PLAIN: Model = Model {
     prompt_caching: false,
     max_output_tokens: 128_000,
     default_max_tokens: 8192,
+    own_max_tokens: None,
 };
 
-fn built_in() -> Vec<Model> {
+fn claude() -> Vec<Model> {
     use {Effort::*, Thinking::*};
     let v5 = Model { forces_natively: true, binds_thinking: false, ..NEWEST };
     let v4_7 = Model { system_messages: false, thinking: OnRequest, ..v5.clone() };
     let v4_6 = Model { efforts: Cow::Borrowed(&[Low, Medium, High, Max]), sampling: true, ..v4_7.clone() };
-    let v4_5 = Model { thinking: Unsupported, efforts: Cow::Borrowed(&[]), max_output_tokens: 64_000, ..v4_6.clone() };
-    let rows: [(&[&str], Model); 12] = [
+    let v4_5 = Model { thinking_budget: true, efforts: Cow::Borrowed(&[]), max_output_tokens: 64_000, ..v4_6.clone() };
+    let v4 = Model { structured_outputs: false, ..v4_5.clone() };
+    let v3 = Model { thinking: Unsupported, ..v4.clone() };
+    let rows: [(&[&str], Model); 16] = [
         (&["opus-5-6", "sonnet-5-6"], Model { large_schemas: true, ..NEWEST }),
         (&["fable-5-2", "mythos-5-2", "fable-5-1", "mythos-5-1", "opus-5-5"], NEWEST),
         (&["sonnet-5-5"], Model { thinking: UnlessBetweenTools, weak_system_messages: true, ..NEWEST }),
@@ -146,8 +172,42 @@ fn built_in() -> Vec<Model> {
         (&["opus-4-6", "sonnet-4-6"], v4_6),
         (&["opus-4-5"], Model { efforts: Cow::Borrowed(&[Low, Medium, High]), ..v4_5.clone() }),
         (&["sonnet-4-5", "haiku-4-5"], v4_5),
+        (&["opus-4-1", "opus-4-0", "opus-4"], Model { max_output_tokens: 32_000, ..v4.clone() }),
+        (&["sonnet-4-0", "sonnet-4", "3-7-sonnet"], v4),
+        (&["3-5-sonnet", "3-5-haiku"], Model { max_output_tokens: 8192, ..v3.clone() }),
+        (&["3-opus", "3-sonnet", "3-haiku"], Model { max_output_tokens: 4096, ..v3 }),
     ];
-    let named = |name: &str, row: &Model| Model { name: format!("claude-{name}").into(), ..row.clone() };
+    named("claude-", &rows)
+}
+
+/// Other vendors' models, as their documentation has them.
+fn others() -> Vec<Model> {
+    use Thinking::*;
+    let qwen = Model {
+        binds_thinking: false,
+        thinking: UnlessDisabled,
+        thinking_budget: true,
+        default_max_tokens: 32_000,
+        ..PLAIN
+    };
+    let hybrid = Model { needs_thinking: true, ..qwen.clone() };
+    let always = Model { thinking: Always, ..hybrid.clone() };
+    let rows: [(&[&str], Model); 9] = [
+        (&["deepseek-v4", "deepseek-flash"], Model { efforts: NEWEST.efforts, ..hybrid.clone() }),
+        (&["kimi-k2-5", "kimi-k2-6"], Model { sampling: false, ..hybrid.clone() }),
+        (&["kimi-k2-thinking", "kimi-k2-7", "kimi-k3"], Model { sampling: false, ..always.clone() }),
+        (&["glm-4-7", "glm-5", "glm-5-1", "glm-5-2"], hybrid.clone()),
+        (&["glm-5-3", "glm-5-4"], always.clone()),
+        (&["minimax-m2", "minimax-m2-1", "minimax-m2-5", "minimax-m2-7"], always),
+        (&["minimax-m3"], Model { thinking: OnRequest, thinking_budget: false, ..hybrid }),
+        (&["qwen3-max", "qwen-plus", "qwen-flash"], Model { thinking: OnRequest, ..qwen.clone() }),
+        (&["qwen3-5", "qwen3-6", "qwen3-7", "qwen3-8"], qwen),
+    ];
+    named("", &rows)
+}
+
+fn named(family: &str, rows: &[(&[&str], Model)]) -> Vec<Model> {
+    let named = |name: &str, row: &Model| Model { name: [family, name].concat().into(), ..row.clone() };
     rows.iter().flat_map(|(names, row)| names.iter().map(move |name| named(name, row))).collect()
 }
 
@@ -160,7 +220,7 @@ pub struct Models {
 
 impl Default for Models {
     fn default() -> Self {
-        Self { rows: built_in(), newest: NEWEST, plain: PLAIN }
+        Self { rows: [claude(), others()].concat(), newest: NEWEST, plain: PLAIN }
     }
 }
 

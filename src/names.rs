@@ -4,6 +4,7 @@
 use std::{borrow::Cow, collections::BTreeSet};
 use xxhash_rust::xxh3::xxh3_64;
 
+/// The characters and the length that one sort of name may have.
 #[derive(Clone, Copy)]
 pub struct Alphabet {
     longest: usize,
@@ -37,7 +38,7 @@ impl Alphabet {
     }
 }
 
-/// Gives out each name once.
+/// A set of names in use, which gives out each once.
 pub struct Unique {
     alphabet: Alphabet,
     /// Digests, which are cheaper to compare. A clash only respells a name without need.

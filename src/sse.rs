@@ -2,9 +2,6 @@
 
 use crate::json::{self, BYTE_ORDER_MARK, Encode, Object};
 
-/// A comment, which readers skip.
-pub const KEEP_ALIVE: &str = ": keep-alive\n\n";
-
 /// A buffer that has grown past this for one large event is freed afterwards, as its stream may stay open for long.
 const KEPT_CAPACITY: usize = 16 << 10;
 

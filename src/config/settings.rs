@@ -76,6 +76,8 @@ const MODEL: &[Setting<Model>] = &[
     ("needs_thinking", |row, value| value.flag().map(|yes| row.needs_thinking = yes)),
     ("large_schemas", |row, value| value.flag().map(|yes| row.large_schemas = yes)),
     ("thinking", |row, value| value.choice(&Thinking::NAMES).map(|thinking| row.thinking = thinking)),
+    ("thinking_budget", |row, value| value.flag().map(|yes| row.thinking_budget = yes)),
+    ("default_effort", |row, value| value.choice(&Effort::NAMES).map(|effort| row.default_effort = Some(effort))),
     ("efforts", |row, value| {
         let efforts = value.one_or_many().map(|effort| effort.choice(&Effort::NAMES));
         efforts.collect::<Result<Vec<_>>>().map(|efforts| row.efforts = efforts.into())
@@ -84,7 +86,7 @@ const MODEL: &[Setting<Model>] = &[
     ("structured_outputs", |row, value| value.flag().map(|yes| row.structured_outputs = yes)),
     ("prompt_caching", |row, value| value.flag().map(|yes| row.prompt_caching = yes)),
     ("max_output_tokens", |row, value| tokens(value).map(|tokens| row.max_output_tokens = tokens)),
-    ("default_max_tokens", |row, value| tokens(value).map(|tokens| row.default_max_tokens = tokens)),
+    ("default_max_tokens", |row, value| tokens(value).map(|tokens| row.own_max_tokens = Some(tokens))),
 ];
 
 fn section<T>(target: &mut T, section: Node, settings: &[Setting<T>]) -> Result<()> {

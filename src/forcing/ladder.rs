@@ -326,6 +326,7 @@ impl Ladder {
         release::all(&mut attempt, &self.terms, client);
         attempt.restate(&mut ending, self.streamed.has_call() || attempt.has_sent(Role::Call));
         ending.usage = std::mem::take(&mut self.usage);
+        ending.is_last_withheld = attempt.entries.last().is_some_and(|entry| entry.role == Role::Disallowed);
         client.write(Event::End(ending));
         Next::Deliver
     }

@@ -4,13 +4,17 @@ use crate::json::{self, Array, Encode, Json, Node, Object, Text};
 use std::borrow::Cow;
 
 /// One content block of a request.
+#[derive(Clone)]
 pub struct Block<'a> {
     pub body: Body<'a>,
     /// A `cache_control` to put on it.
     pub cache: Option<Json<'a>>,
+    /// An OpenAI client would like it cached up to here, if there is a mark to spare.
+    pub is_breakpoint: bool,
 }
 
 /// What a block holds.
+#[derive(Clone)]
 pub enum Body<'a> {
     /// As a Messages client sent it.
     Sent(Node<'a>),
@@ -22,11 +26,7 @@ pub enum Body<'a> {
         source: Source<'a>,
         title: Option<Text<'a>>,
     },
-    /// An array of adjacent thinking blocks, and a digest of all that preceded them when they were written.
-    Thinking {
-        blocks: Json<'static>,
-        prefix: u64,
-    },
+    Sealed(Sealed),
     Call {
         id: Text<'a>,
         name: Text<'a>,
@@ -39,7 +39,19 @@ pub enum Body<'a> {
     },
 }
 
+/// Adjacent blocks of an earlier reply that an OpenAI client has no form for: thinking, and searches.
+#[derive(Clone)]
+pub struct Sealed {
+    /// An array of the blocks.
+    pub blocks: Json<'static>,
+    /// A digest of all that preceded them when they were written.
+    pub prefix: u64,
+    /// An array that lays out the text and calls between them and the turn's previous ones. Version 1 has none.
+    pub lead: Option<Json<'static>>,
+}
+
 /// Where an image or a document comes from.
+#[derive(Clone)]
 pub enum Source<'a> {
     Base64 { media_type: &'static str, data: Text<'a> },
     Plain(Text<'a>),
@@ -72,7 +84,7 @@ impl BlockKind {
 
 impl<'a> From<Body<'a>> for Block<'a> {
     fn from(body: Body<'a>) -> Self {
-        Self { body, cache: None }
+        Self { body, cache: None, is_breakpoint: false }
     }
 }
 
@@ -81,9 +93,17 @@ impl<'a> Block<'a> {
         Body::Text(Text::plain(plain)).into()
     }
 
+    pub fn is_sealed(&self) -> bool {
+        matches!(self.body, Body::Sealed(_))
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(self.body, Body::Call { .. })
+    }
+
     pub fn is_cacheable(&self) -> bool {
         match &self.body {
-            Body::Thinking { .. } => false,
+            Body::Sealed(_) => false,
             Body::Sent(block) => match &*block.kind() {
                 "thinking" | "redacted_thinking" | "tool_addition" | "tool_removal" => false,
                 "text" => block.text_at("text").is_some_and(|text| !text.is_blank()),
@@ -102,7 +122,7 @@ impl<'a> Block<'a> {
 pub(super) fn write_blocks(blocks: &[Block], content: &mut Array) {
     for block in blocks {
         match (&block.body, &block.cache) {
-            (Body::Thinking { blocks, .. }, _) => content.merge(blocks),
+            (Body::Sealed(sealed), _) => content.merge(&sealed.blocks),
             (Body::Sent(sent), None) => content.item(sent),
             (body, cache) => content.object(|members| {
                 body.write_members(members);
@@ -117,7 +137,7 @@ impl Body<'_> {
     /// format.
     pub fn write_unmarked(&self, out: &mut String) {
         match self {
-            Self::Thinking { blocks, .. } => out.push_str(blocks.inside()),
+            Self::Sealed(sealed) => out.push_str(sealed.blocks.inside()),
             _ => json::object(out, |members| self.write_members(members)),
         }
     }
@@ -128,7 +148,7 @@ impl Body<'_> {
             Self::Sent(sent) => block.copy_except(*sent, &["cache_control"]),
             Self::Written(written) => block.merge(written),
             // It stands for several blocks, so the callers write it.
-            Self::Thinking { .. } => {}
+            Self::Sealed(_) => {}
             Self::Text(text) => {
                 block.field("type", "text");
                 block.field("text", text);

@@ -95,6 +95,8 @@ pub struct Ending {
     /// Why the model refused.
     pub explanation: Option<Text<'static>>,
     pub usage: Usage,
+    /// The client does not get the reply's last block, so a cut fell on none that it does get.
+    pub is_last_withheld: bool,
 }
 
 /// The sorts of stop reason that the filter treats differently.

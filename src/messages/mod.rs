@@ -9,11 +9,11 @@ mod reader;
 mod request;
 mod usage;
 
-pub use block::{Block, BlockKind, Body, Source};
+pub use block::{Block, BlockKind, Body, Sealed, Source};
 pub use event::{Delta, Ending, Event, EventWriter, Framing, Stop, whole_input};
 pub use gathered::Gathered;
 pub use reader::Reader;
-pub use request::{Calls, Content, Request, Role, Tool, ToolChoice, Turn, output_format};
+pub use request::{Calls, Content, Definition, Request, Role, Tool, ToolChoice, Turn, output_format};
 pub use usage::{Tokens, Usage};
 
 use crate::{failure::Result, json::Document};

@@ -26,9 +26,19 @@ pub struct Request<'a> {
 pub struct Tool<'a> {
     pub name: Text<'a>,
     pub description: Option<Text<'a>>,
-    pub schema: Json<'a>,
+    pub definition: Definition<'a>,
     pub strict: bool,
+    /// Its input is streamed as the model writes it, and not one whole value at a time.
+    pub is_eager: bool,
     pub cache: Option<Json<'a>>,
+}
+
+/// What a tool is, besides its name.
+pub enum Definition<'a> {
+    /// The client runs it, on an input of this schema.
+    Client(Json<'a>),
+    /// The upstream runs it. This is an object of its `type` and its options.
+    Server(Json<'a>),
 }
 
 /// One message of the conversation.
@@ -99,7 +109,7 @@ impl<'a> Request<'a> {
     pub fn holds_thinking(&self) -> bool {
         self.turns.iter().filter(|turn| turn.role == Role::Assistant).any(|turn| match &turn.content {
             Content::Sent(content) => content.children().any(|block| BlockKind::of(block) == BlockKind::Thinking),
-            Content::Blocks(blocks) => blocks.iter().any(|block| matches!(block.body, Body::Thinking { .. })),
+            Content::Blocks(blocks) => blocks.iter().any(Block::is_sealed),
         })
     }
 
@@ -146,6 +156,11 @@ impl<'a> Turn<'a> {
 }
 
 impl<'a> Content<'a> {
+    /// The blocks of content that a dialect built. A Messages client's has none until it is edited.
+    pub fn built(&self) -> &[Block<'a>] {
+        if let Self::Blocks(blocks) = self { blocks } else { &[] }
+    }
+
     /// Changes the content through its blocks. If there are none even then, it stays as sent.
     pub fn edit<T>(&mut self, change: impl FnOnce(&mut Vec<Block<'a>>) -> T) -> T {
         let mut blocks = match self {
@@ -251,17 +266,25 @@ impl Encode for Tool<'_> {
     fn encode(&self, out: &mut String) {
         json::object(out, |tool| {
             self.write_unmarked(tool);
+            tool.optional("eager_input_streaming", self.is_eager.then_some(true));
             tool.optional("cache_control", self.cache.as_ref());
         });
     }
 }
 
-impl Tool<'_> {
-    /// Adds all members but `cache_control`. These bytes feed the thinking digest, so they are a stored format.
+impl<'a> Tool<'a> {
+    pub fn new(name: Text<'a>, description: Option<Text<'a>>, definition: Definition<'a>) -> Self {
+        Self { name, description, definition, strict: false, is_eager: false, cache: None }
+    }
+
+    /// Adds the members that the model sees. These bytes feed the thinking digest, so they are a stored format.
     pub fn write_unmarked(&self, tool: &mut Object) {
         tool.field("name", &self.name);
         tool.optional("description", self.description.as_ref());
-        tool.field("input_schema", &self.schema);
+        match &self.definition {
+            Definition::Client(schema) => tool.field("input_schema", schema),
+            Definition::Server(options) => tool.merge(options),
+        }
         tool.optional("strict", self.strict.then_some(true));
     }
 }

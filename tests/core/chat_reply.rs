@@ -69,7 +69,8 @@ fn stop_reasons_become_finish_reasons() {
 fn a_stream_opens_with_the_role_and_ends_with_done() {
     let played = ask(CHAT, &request(CHAT, json!({"stream": true})), &[reply(&[text("Hi")])]);
     let deltas: Vec<_> = played.events().iter().map(|chunk| chunk["choices"][0]["delta"].clone()).collect();
-    assert_eq!(deltas, [json!({"role": "assistant", "content": ""}), json!({"content": "Hi"}), json!({})]);
+    // The first empty delta stands for the upstream's ping.
+    assert_eq!(json!(deltas), json!([{"role": "assistant", "content": ""}, {}, {"content": "Hi"}, {}]));
     assert!(played.reply.text().ends_with("data: [DONE]\n\n") && !played.reply.text().contains("usage"));
 }
 

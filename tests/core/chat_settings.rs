@@ -62,21 +62,18 @@ fn effort_is_fitted_to_the_model() {
         ("claude-opus-5-6", "none", json!([null, "low"])),
         (OLDER, "xhigh", json!(["adaptive", "high"])),
         (OLDER, "none", json!([null, null])),
-        ("claude-opus-4-5", "max", json!([null, "high"])),
+        ("claude-opus-4-5", "max", json!(["enabled", "high"])),
     ] {
         let sent = sent(CHAT, json!({"model": model, "reasoning_effort": effort}));
         assert_eq!(json!([sent["thinking"]["type"], sent["output_config"]["effort"]]), expected, "{model} {effort}");
     }
-    assert_eq!(
-        send(CHAT, json!({"model": "claude-haiku-4-5", "reasoning_effort": "high"})).dropped(),
-        ["reasoning_effort"]
-    );
+    assert_eq!(send(CHAT, json!({"model": "llama", "reasoning_effort": "high"})).dropped(), ["reasoning_effort"]);
 }
 
 #[test]
-fn a_blank_stop_sequence_is_dropped() {
+fn a_blank_stop_sequence_stays_out_of_the_request() {
     let played = send(CHAT, json!({"stop": ["\n", "END"]}));
-    assert_eq!((&played.first()["stop_sequences"], played.dropped()), (&json!(["END"]), vec!["stop"]));
+    assert_eq!((&played.first()["stop_sequences"], played.dropped()), (&json!(["END"]), vec![]));
     assert_eq!(sent(CHAT, json!({"stop": "END"}))["stop_sequences"], json!(["END"]));
 }
 
@@ -101,7 +98,7 @@ fn soft_settings_are_dropped_and_named_but_defaults_are_not() {
 #[test]
 fn what_cannot_be_honoured_or_has_the_wrong_type_is_refused_by_name() {
     let refused = json!({
-        "n": 2, "logprobs": true, "top_logprobs": 1, "audio": {}, "modalities": ["text", "audio"], "web_search_options": {},
+        "n": 2, "logprobs": true, "top_logprobs": 1, "audio": {}, "modalities": ["text", "audio"],
         "moderation": {}, "model": 4, "messages": [], "stream": "yes", "temperature": 3, "max_tokens": 0, "tools": {},
         "reasoning_effort": "huge", "tool_choice": "sometimes", "stop": 4, "response_format": "json",
     });

@@ -16,7 +16,7 @@ pub struct Gathered {
 
 impl Played {
     pub fn events(&self) -> Vec<Value> {
-        let frames = self.reply.text().split_terminator("\n\n").filter(|frame| !frame.starts_with(':'));
+        let frames = self.reply.text().split_terminator("\n\n");
         let read = |frame: &str| {
             let (name, data) = frame.split_once("data: ").unwrap();
             assert!(!data.contains('\n'), "{frame}");
@@ -138,6 +138,9 @@ fn join_chunks(chunks: &[Value]) -> Value {
         whole["choices"][0]["finish_reason"] = choice["finish_reason"].clone();
         for key in ["content", "reasoning_content", "refusal"] {
             append(&mut message[key], &choice["delta"][key]);
+        }
+        for key in ["reasoning_details", "annotations"].into_iter().filter(|key| choice["delta"][key].is_array()) {
+            assert!(std::mem::replace(&mut message[key], choice["delta"][key].clone()).is_null());
         }
         for (key, piece) in choice["delta"]["function_call"].as_object().into_iter().flatten() {
             append(&mut message["function_call"][key], piece);

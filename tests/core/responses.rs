@@ -3,10 +3,6 @@
 use crate::{gather::items, samples::*};
 use serde_json::{Value, json};
 
-fn user(words: &str) -> Value {
-    json!({"role": "user", "content": words})
-}
-
 fn output_for(call_id: &str) -> Value {
     json!({"type": "function_call_output", "call_id": call_id, "output": "4C"})
 }
@@ -32,7 +28,7 @@ fn a_stream_has_the_full_sequence_of_events() {
     );
     let names: Vec<_> =
         played.events().iter().map(|event| event["type"].as_str().unwrap().replace("response.", "")).collect();
-    let expected = "created in_progress \
+    let expected = "created in_progress in_progress \
         output_item.added reasoning_summary_part.added reasoning_summary_text.delta reasoning_summary_text.done \
         reasoning_summary_part.done output_item.done \
         output_item.added content_part.added output_text.delta output_text.done content_part.done output_item.done \
@@ -52,7 +48,7 @@ fn instructions_and_leading_developer_items_form_the_system_prompt() {
 }
 
 #[test]
-fn a_cut_call_is_incomplete_and_a_refusal_is_filtered() {
+fn a_cut_call_is_incomplete_and_a_refused_one_is_withheld() {
     for stream in [false, true] {
         let answered = |stop| {
             ask(
@@ -70,7 +66,8 @@ fn a_cut_call_is_incomplete_and_a_refusal_is_filtered() {
             &cut["output"][1]["status"],
         ];
         assert_eq!(statuses, ["incomplete", "max_output_tokens", "completed", "incomplete"]);
-        assert_eq!(answered("refusal")["incomplete_details"]["reason"], "content_filter");
+        let refused = answered("refusal");
+        assert_eq!((&refused["error"]["code"], items(&refused["output"]).len()), (&json!("invalid_prompt"), 1));
         let broken = answered("schema_enforcement_failed");
         assert_eq!((&broken["status"], items(&broken["output"]).len()), (&json!("failed"), 1));
     }
@@ -79,7 +76,8 @@ fn a_cut_call_is_incomplete_and_a_refusal_is_filtered() {
 #[test]
 fn namespaced_and_custom_tools_are_mapped_there_and_back() {
     let inner = json!([tool(RESPONSES, "weather", city_schema()), {"type": "custom", "name": "patch"}]);
-    let tools = json!([tool(RESPONSES, "met__weather", city_schema()), {"type": "web_search"}]);
+    let tools =
+        json!([tool(RESPONSES, "met__weather", city_schema()), {"type": "web_search", "external_web_access": false}]);
     let input = json!([
         {"type": "additional_tools", "tools": [{"type": "namespace", "name": "met", "description": "Forecasts.", "tools": inner}]},
         user("Hi"),
@@ -137,8 +135,8 @@ fn state_is_refused_with_what_to_do_instead() {
         (json!({"prompt": {"id": "p"}}), "prompt:"),
         (json!({"background": true}), "background:"),
         (json!({"input": []}), "input: this field is required"),
-        (json!({"tool_choice": {"type": "web_search"}}), "tool_choice.type"),
-        (json!({"input": [{"type": "compaction"}]}), "input[0].type"),
+        (json!({"tool_choice": {"type": "file_search"}}), "tool_choice.type"),
+        (json!({"input": [{"type": "compaction_trigger"}]}), "input[0].type"),
         (json!({"input": [user("Hi"), reference("msg_1"), user("And?"), call]}), "input[1]: this item_reference"),
         (json!({"input": [user("Hi"), {"id": "msg_1"}]}), "store: false"),
         (json!({"input": [user("Hi"), reference("fc_1"), call]}), "store: false"),

@@ -43,6 +43,10 @@ pub fn named_choice(path: &str, name: &str) -> Value {
     }
 }
 
+pub fn user(words: &str) -> Value {
+    json!({"role": "user", "content": words})
+}
+
 pub fn text(words: &str) -> Value {
     json!({"type": "text", "text": words})
 }
@@ -103,6 +107,10 @@ pub fn events(reply: &Value) -> Vec<Value> {
             let pieces = content.chars().collect::<Vec<_>>();
             let pieces = pieces.chunks(if key == "signature" { usize::MAX } else { 3 }).map(String::from_iter);
             deltas.extend(pieces.map(|piece| json!({"type": format!("{kind}_delta"), field: piece})));
+        }
+        if let Some(citations) = start.get_mut("citations").map(|cited| std::mem::replace(cited, json!([]))) {
+            let cite = |citation| json!({"type": "citations_delta", "citation": citation});
+            deltas.splice(..0, citations.as_array().unwrap().iter().map(cite));
         }
         events.push(json!({"type": "content_block_start", "index": index, "content_block": start}));
         events

@@ -3,6 +3,7 @@
 const MOST_NAMES: usize = 32;
 const LONGEST_NAME: usize = 64;
 
+/// A list of names, each once.
 #[derive(Default)]
 pub struct Dropped(Vec<String>);
 

@@ -2,6 +2,36 @@
 
 use crate::{failure::Failure, json::Json};
 
+/// How upstreams say that a prompt does not fit, in lower case. Few of them have a code for it.
+const OVERFLOW_WORDS: [&str; 14] = [
+    "prompt is too long",
+    "prompt too long",
+    "prompt exceeds max length",
+    "input is too long",
+    "range of input length",
+    "exceeded model token limit",
+    "maximum context length",
+    "maximum prompt length",
+    "maximum allowed input length",
+    "available context size",
+    "context window",
+    "context limit",
+    "context length",
+    "context_length_exceeded",
+];
+
+/// Likewise, that money or a spending cap has run out, so that waiting a moment will not help.
+const QUOTA_WORDS: [&str; 7] = [
+    "credit balance is too low",
+    "api usage limits",
+    "spend limit",
+    "spending limit",
+    "insufficient balance",
+    "insufficient credits",
+    "exceeded your current quota",
+];
+
+/// The status under which OpenAI's clients know one of the upstream's.
 pub fn status(upstream: u16) -> u16 {
     if upstream == 529 { 503 } else { upstream }
 }
@@ -12,6 +42,7 @@ pub fn body(failure: &Failure) -> Json<'static> {
     let kind = match &*failure.kind {
         _ if code == Some("insufficient_quota") => "insufficient_quota",
         "api_error" | "overloaded_error" | "timeout_error" => "server_error",
+        _ if code == Some("context_length_exceeded") && failure.status == 400 => "invalid_request_error",
         "not_found_error" | "request_too_large" => "invalid_request_error",
         kind => kind,
     };
@@ -25,16 +56,34 @@ pub fn body(failure: &Failure) -> Json<'static> {
     })
 }
 
-pub fn code(failure: &Failure) -> Option<&str> {
-    let says = |words| failure.message.contains(words);
+/// The `error.code` of a failed response. Codex retries `server_error` and `rate_limit_exceeded`, and not
+/// `invalid_prompt`. The SDK's types lack the first two here, but Codex compacts on one and stops on the other.
+pub fn response_code(failure: &Failure) -> &str {
+    match code(failure) {
+        Some(code @ ("context_length_exceeded" | "insufficient_quota" | "rate_limit_exceeded")) => code,
+        _ if failure.kind == "invalid_request_error" || failure.kind == "request_too_large" => "invalid_prompt",
+        _ => "server_error",
+    }
+}
+
+fn code(failure: &Failure) -> Option<&str> {
+    // A broken promise quotes the model, whose words must not be taken for the upstream's.
+    if failure.status == 422 && failure.code.is_some() {
+        return failure.code.as_deref();
+    }
+    // Nor must the client's, which toolgate's own refusals quote.
+    let message = if failure.param.is_none() { failure.message.to_ascii_lowercase() } else { String::new() };
+    let says = |wordings: &[&str]| wordings.iter().any(|words| message.contains(words));
     Some(match &*failure.kind {
-        _ if failure.code.as_deref() == Some("enforced_spend_limit_reached") => "insufficient_quota",
-        "billing_error" => "insufficient_quota",
-        "invalid_request_error" if says("credit balance is too low") => "insufficient_quota",
-        "invalid_request_error" if says("prompt is too long") => "context_length_exceeded",
+        _ if failure.code.as_ref().is_some_and(|code| code.ends_with("spend_limit_reached")) => "insufficient_quota",
+        "billing_error" | "exceeded_current_quota_error" => "insufficient_quota",
+        _ if failure.status == 402 || says(&QUOTA_WORDS) => "insufficient_quota",
+        "rate_limit_error" | "rate_limit_reached_error" => "rate_limit_exceeded",
+        _ if failure.status == 429 => "rate_limit_exceeded",
+        "exceed_context_size_error" => "context_length_exceeded",
+        _ if says(&OVERFLOW_WORDS) => "context_length_exceeded",
         "authentication_error" => "invalid_api_key",
-        "not_found_error" if says("model") => "model_not_found",
-        "rate_limit_error" => "rate_limit_exceeded",
+        "not_found_error" if says(&["model"]) => "model_not_found",
         "overloaded_error" => "server_is_overloaded",
         "request_too_large" => "request_too_large",
         _ => return failure.code.as_deref(),

@@ -1,5 +1,6 @@
 //! Chat Completions.
 
+mod history;
 mod reply;
 mod request;
 

@@ -1,9 +1,11 @@
 //! Writes a chat completion, whole or in chunks.
 
+use super::history::DETAILS;
 use crate::{
     client::openai::{
         error,
-        reply::{Finish, Part, PartWriter, Status},
+        reply::{Attachment, Citation, Finish, Part, PartWriter, Status},
+        tools::CallKind,
     },
     failure::Failure,
     json::{self, Json, Object, Text},
@@ -15,6 +17,7 @@ use crate::{
 pub struct Options {
     pub is_streamed: bool,
     pub includes_usage: bool,
+    pub shows_reasoning: bool,
     /// The legacy `functions`, whose reply has one `function_call`.
     pub uses_functions: bool,
     pub created: u64,
@@ -32,6 +35,9 @@ pub struct Reply {
     content: Text<'static>,
     reasoning: Text<'static>,
     calls: Vec<ToolCall>,
+    /// These go out together at the end, as clients' accumulators do not join lists that come in pieces.
+    seals: Vec<String>,
+    citations: Vec<Citation>,
 }
 
 /// Where the open part's pieces go.
@@ -60,6 +66,8 @@ impl Reply {
             content: Text::default(),
             reasoning: Text::default(),
             calls: Vec::new(),
+            seals: Vec::new(),
+            citations: Vec::new(),
         }
     }
 
@@ -97,6 +105,10 @@ impl Reply {
     }
 
     fn finish_stream(&mut self, reason: &str, refusal: Option<Text>, tokens: Tokens) {
+        if !self.seals.is_empty() || !self.citations.is_empty() {
+            let attachments = Json::object(|delta| self.write_attachments(delta));
+            self.chunk(None, |delta, _| delta.merge(&attachments));
+        }
         if let Some(refusal) = refusal {
             self.chunk(None, |delta, _| delta.field("refusal", refusal));
         }
@@ -111,11 +123,37 @@ impl Reply {
         self.out.push_str("data: [DONE]\n\n");
     }
 
+    fn write_attachments(&self, message: &mut Object) {
+        if !self.seals.is_empty() {
+            message.array(DETAILS, |details| {
+                for (index, seal) in self.seals.iter().enumerate() {
+                    details.object(|detail| {
+                        detail.field("type", "reasoning.encrypted");
+                        detail.field("data", Text::escaped(seal));
+                        detail.field("format", "anthropic-claude-v1");
+                        detail.field("index", index);
+                    });
+                }
+            });
+        }
+        if !self.citations.is_empty() {
+            message.array("annotations", |annotations| {
+                for citation in &self.citations {
+                    annotations.object(|annotation| {
+                        annotation.field("type", "url_citation");
+                        annotation.object("url_citation", |members| citation.write(members));
+                    });
+                }
+            });
+        }
+    }
+
     fn write_message(&self, message: &mut Object, refusal: Option<Text>) {
         message.field("role", "assistant");
         message.field("content", Some(&self.content).filter(|content| !content.is_empty() || self.calls.is_empty()));
         message.field("refusal", refusal);
         message.optional("reasoning_content", Some(&self.reasoning).filter(|text| !text.is_empty()));
+        self.write_attachments(message);
         match self.calls.as_slice() {
             [] => {}
             [call, ..] if self.options.uses_functions => message.object("function_call", |it| call.write_function(it)),
@@ -133,8 +171,10 @@ impl Reply {
 
 impl PartWriter for Reply {
     fn begin(&mut self, id: Text, model: Option<Text>) {
+        const PREFIX: &str = "chatcmpl-";
+        let id = id.as_escaped();
         self.head = Json::object(|head| {
-            head.field("id", Text::joined(&[&Text::escaped("chatcmpl-"), &id]));
+            head.field("id", Text::escaped([PREFIX, id.strip_prefix(PREFIX).unwrap_or(id)].concat()));
             head.field("object", if self.options.is_streamed { "chat.completion.chunk" } else { "chat.completion" });
             head.field("created", self.options.created);
             head.field("model", model.as_ref().unwrap_or(&self.options.model));
@@ -150,13 +190,19 @@ impl PartWriter for Reply {
     fn open(&mut self, part: Part) {
         self.open = match part {
             // The content of a JSON answer is parsed, so it has no room for prose.
-            Part::Text { is_remark: true } => Field::Nowhere,
-            Part::Text { .. } => Field::Content,
-            Part::Reasoning => Field::Reasoning,
+            Part::Remark => Field::Nowhere,
+            Part::Text => Field::Content,
+            Part::Reasoning if self.options.shows_reasoning => Field::Reasoning,
+            Part::Reasoning | Part::Search { .. } => Field::Nowhere,
             Part::Call(_) if self.options.uses_functions && !self.calls.is_empty() => Field::Nowhere,
             Part::Call(call) => {
                 let (id, name) = (call.id.into_owned(), call.name.into_owned());
-                self.calls.push(ToolCall { id, name, is_custom: call.is_custom, arguments: Text::default() });
+                self.calls.push(ToolCall {
+                    id,
+                    name,
+                    is_custom: call.kind == CallKind::Custom,
+                    arguments: Text::default(),
+                });
                 if self.options.is_streamed {
                     self.call_chunk(None);
                 }
@@ -181,7 +227,15 @@ impl PartWriter for Reply {
         }
     }
 
-    fn close(&mut self, _status: Status, _thinking: Option<Json>) {
+    fn attach(&mut self, attachment: Attachment) {
+        match attachment {
+            Attachment::Citation { citation, .. } => self.citations.push(citation),
+            Attachment::Seal(seal) => self.seals.push(seal),
+            Attachment::Sources(_) => {}
+        }
+    }
+
+    fn close(&mut self, _status: Status) {
         self.open = Field::Nowhere;
     }
 
@@ -212,8 +266,8 @@ impl PartWriter for Reply {
     }
 
     fn keep_alive(&mut self) {
-        if self.options.is_streamed {
-            self.out.push_str(sse::KEEP_ALIVE);
+        if self.options.is_streamed && self.head != Json::EMPTY_OBJECT {
+            self.chunk(None, |_, _| {});
         }
     }
 
@@ -264,5 +318,8 @@ fn write_usage(holder: &mut Object, tokens: Tokens) {
             details.field("cache_write_tokens", tokens.cache_write);
         });
         usage.object("completion_tokens_details", |details| details.field("reasoning_tokens", tokens.thinking));
+        if tokens.searches > 0 {
+            usage.object("server_tool_use", |tools| tools.field("web_search_requests", tokens.searches));
+        }
     });
 }

@@ -8,8 +8,15 @@ use crate::{
     messages::{Block, Body},
 };
 
-/// Blank text is left out, as the upstream refuses it.
+/// A system prompt or a tool's output, which holds no call and no result.
 pub fn blocks<'a>(content: Option<Node<'a>>, dropped: &mut Dropped) -> Result<Vec<Block<'a>>> {
+    let blocks = parts(content, dropped)?;
+    let misplaced = blocks.iter().find_map(|block| if let Body::Sent(part) = block.body { Some(part) } else { None });
+    misplaced.map_or(Ok(blocks), |part| Err(part.invalid("a call or a result cannot stand here.")))
+}
+
+/// Blank text is left out, as the upstream refuses it. Anthropic's calls and results are left as they were sent.
+pub fn parts<'a>(content: Option<Node<'a>>, dropped: &mut Dropped) -> Result<Vec<Block<'a>>> {
     let Some(content) = content else { return Ok(Vec::new()) };
     if content.is_string() {
         return Ok(text(content)?.map(Block::from).into_iter().collect());
@@ -18,25 +25,17 @@ pub fn blocks<'a>(content: Option<Node<'a>>, dropped: &mut Dropped) -> Result<Ve
     let mut blocks = Vec::new();
     for node in parts.filter(|part| !part.is_null()) {
         let cache = node.get("cache_control").map(Json::from);
-        blocks.extend(part(node, dropped)?.map(|body| Block { body, cache }));
+        let is_breakpoint = node.get("prompt_cache_breakpoint").is_some();
+        blocks.extend(part(node, dropped)?.map(|body| Block { body, cache, is_breakpoint }));
     }
     Ok(blocks)
 }
 
-pub fn text(text: Node<'_>) -> Result<Option<Body<'_>>> {
+fn text(text: Node<'_>) -> Result<Option<Body<'_>>> {
     Ok(Some(text.text()?).filter(|text| !text.is_blank()).map(Body::Text))
 }
 
-/// The upstream takes only text from the assistant.
-pub fn assistant_blocks<'a>(content: Option<Node<'a>>, dropped: &mut Dropped) -> Result<Vec<Block<'a>>> {
-    let blocks = blocks(content, dropped)?;
-    match content.filter(|_| blocks.iter().any(|block| !matches!(block.body, Body::Text(_)))) {
-        Some(content) => Err(content.invalid("an assistant message can hold only text.")),
-        None => Ok(blocks),
-    }
-}
-
-fn part<'a>(part: Node<'a>, dropped: &mut Dropped) -> Result<Option<Body<'a>>> {
+pub fn part<'a>(part: Node<'a>, dropped: &mut Dropped) -> Result<Option<Body<'a>>> {
     if part.is_string() {
         return text(part);
     }
@@ -44,7 +43,17 @@ fn part<'a>(part: Node<'a>, dropped: &mut Dropped) -> Result<Option<Body<'a>>> {
     match &*kind.keyword()? {
         "text" | "input_text" | "output_text" => text_in(part, "text"),
         "refusal" => text_in(part, "refusal"),
-        "image_url" | "input_image" => {
+        "tool_use" | "tool_result" => Ok(Some(Body::Sent(part))),
+        "image" | "document" => media::sourced(part).map(Some),
+        // What one agent sends another. Only OpenAI encrypts it, and then it begins like this.
+        "encrypted_content" => match part.need("encrypted_content")? {
+            ciphertext if ciphertext.raw().starts_with("\"gAAAA") => {
+                dropped.note("input.encrypted_content");
+                Ok(None)
+            }
+            plain => text(plain),
+        },
+        "image_url" | "input_image" | "computer_screenshot" => {
             if part.get("image_url").is_none() {
                 media::refuse_stored(part)?;
             }

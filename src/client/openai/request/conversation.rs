@@ -4,9 +4,10 @@
 //! same bytes, which caching and replayed thinking rely on.
 
 use crate::{
+    client::openai::replay,
     failure::excerpt,
     json::{Json, Text},
-    messages::{Block, Body, Content, Request, Role, Turn},
+    messages::{Block, Body, Content, Request, Role, Sealed, Turn},
     models::Model,
     names::{CALL_ID, Unique},
 };
@@ -21,8 +22,11 @@ pub struct Conversation<'a> {
     ids: Unique,
     /// The latest assistant turn, until the next one begins.
     assistant_turn: Vec<Block<'a>>,
-    /// Thinking that nothing has followed yet.
-    pending_thinking: Vec<Block<'a>>,
+    /// Whether that turn has text after a call.
+    has_late_text: bool,
+    has_sealed: bool,
+    /// Thinking and searches that nothing has followed yet.
+    pending_sealed: Vec<Block<'a>>,
     /// That turn's calls, by their id upstream, and the result of each.
     calls: Vec<(Text<'a>, Option<Block<'a>>)>,
     /// The client's id and the position of each call that has no result yet.
@@ -31,6 +35,13 @@ pub struct Conversation<'a> {
     user_turn: Vec<Block<'a>>,
     /// System messages since the user last spoke.
     pending_system: Vec<Block<'a>>,
+}
+
+/// How a call went. Only Anthropic's form of a result can tell of an error.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Success,
+    Error,
 }
 
 impl<'a> Conversation<'a> {
@@ -42,7 +53,9 @@ impl<'a> Conversation<'a> {
             turns: Vec::new(),
             ids: Unique::new(CALL_ID),
             assistant_turn: Vec::new(),
-            pending_thinking: Vec::new(),
+            has_late_text: false,
+            has_sealed: false,
+            pending_sealed: Vec::new(),
             calls: Vec::new(),
             unanswered: BTreeSet::new(),
             user_turn: Vec::new(),
@@ -63,21 +76,27 @@ impl<'a> Conversation<'a> {
 
     pub fn user(&mut self, blocks: Vec<Block<'a>>) {
         if !blocks.is_empty() {
-            self.pending_thinking.clear();
+            self.pending_sealed.clear();
             self.user_turn.extend(self.pending_system.drain(..).map(as_user_text).chain(blocks));
         }
     }
 
     /// Thinking alone makes no turn: it waits for what it led to.
-    pub fn thinking(&mut self, blocks: Json<'static>, prefix: u64) {
-        self.pending_thinking.push(Body::Thinking { blocks, prefix }.into());
+    pub fn sealed(&mut self, sealed: Sealed) {
+        self.has_sealed = true;
+        self.pending_sealed.push(Body::Sealed(sealed).into());
+    }
+
+    pub fn has_sealed(&self) -> bool {
+        self.has_sealed
     }
 
     pub fn assistant(&mut self, block: Block<'a>) {
         if !self.user_turn.is_empty() || !self.pending_system.is_empty() || self.unanswered.len() < self.calls.len() {
             self.close_turns();
         }
-        self.assistant_turn.append(&mut self.pending_thinking);
+        self.assistant_turn.append(&mut self.pending_sealed);
+        self.has_late_text |= !self.calls.is_empty() && !block.is_call();
         self.assistant_turn.push(block);
     }
 
@@ -89,8 +108,10 @@ impl<'a> Conversation<'a> {
     }
 
     /// A result that answers no call of the latest assistant turn is kept as the user's text.
-    pub fn result(&mut self, client_id: Cow<'a, str>, mut content: Vec<Block<'a>>) {
-        self.pending_thinking.clear();
+    pub fn result(&mut self, client_id: Cow<'a, str>, mut content: Vec<Block<'a>>, outcome: Outcome) {
+        // A search may stand after the turn's last call, and waits for that call's result.
+        let ends_turn = !self.calls.is_empty() && self.unanswered.len() == self.calls.len();
+        self.assistant_turn.extend(self.pending_sealed.drain(..).filter(|_| ends_turn).filter(replay::holds_search));
         let waiting =
             self.unanswered.range((client_id.clone(), 0)..).next().filter(|(id, _)| *id == client_id).cloned();
         let call = waiting.and_then(|key| self.unanswered.take(&key)).and_then(|(_, at)| self.calls.get_mut(at));
@@ -100,7 +121,9 @@ impl<'a> Conversation<'a> {
         };
         // A cache mark belongs on the result, not inside it.
         let cache = content.iter_mut().filter_map(|block| block.cache.take()).last();
-        *result = Some(Block { body: Body::Result { id: id.clone(), content, is_error: false }, cache });
+        let is_breakpoint = content.iter().any(|block| block.is_breakpoint);
+        let body = Body::Result { id: id.clone(), content, is_error: outcome == Outcome::Error };
+        *result = Some(Block { body, cache, is_breakpoint });
     }
 
     /// Puts the client's mark on the end of the assistant turn.
@@ -135,6 +158,9 @@ impl<'a> Conversation<'a> {
             || (follows_results && self.distrusts_system_after_results)
         {
             user_turn.extend(self.pending_system.drain(..).map(as_user_text));
+        }
+        if take(&mut self.has_late_text) && !self.assistant_turn.iter().any(Block::is_sealed) {
+            replay::put_calls_last(&mut self.assistant_turn);
         }
         let turns = [
             (Role::Assistant, take(&mut self.assistant_turn)),

@@ -48,14 +48,29 @@ impl<'a> JsonFormat<'a> {
     }
 
     /// The answer that is promised, and the schema for `output_config.format` if the upstream can enforce one.
-    /// Otherwise this offers the answer tool, and makes the demand require it or another allowed tool.
+    /// Otherwise this offers the answer tool, and makes the demand require it or another allowed tool. Beside a search
+    /// there is neither, and the [`prompt`](Self::prompt) asks for the answer.
     pub fn arrange(&self, model: &Model, tools: &mut Toolbox<'a>, demand: &mut Demand) -> (Answer, Option<Reduced>) {
         let schema = self.schema.map_or(ANY_OBJECT, Json::from).into_owned();
         tools.allowance.earn(schema.len());
+        if tools.has_search {
+            return (Answer { schema, is_strict: self.is_strict, tool: None }, None);
+        }
         let enforced = self.enforceable(model, &mut tools.allowance);
         // A reply that must be a call holds no answer.
         let tool = (enforced.is_none() && !demand.required).then(|| self.force(tools, demand));
         (Answer { schema, is_strict: self.is_strict, tool }, enforced)
+    }
+
+    /// Asks for the answer in words. A search's citations conflict with an output format, and leak into a tool's input.
+    pub fn prompt(&self) -> Text<'static> {
+        let schema = self.schema.map_or(ANY_OBJECT, Json::from);
+        let description = self.description.as_ref().map(Text::decode).unwrap_or_default();
+        Text::plain(format!(
+            "Give your final answer as one JSON value, with no other text and no citations. It must match this JSON \
+             Schema: {}\n{description}",
+            schema.as_str()
+        ))
     }
 
     fn enforceable(&self, model: &Model, allowance: &mut Allowance) -> Option<Reduced> {

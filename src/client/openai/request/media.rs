@@ -29,6 +29,18 @@ pub fn file(file: Node<'_>) -> Result<Body<'_>> {
     }
 }
 
+/// An image or a document in Anthropic's own form.
+pub fn sourced(block: Node<'_>) -> Result<Body<'_>> {
+    let (source, title) = (block.need("source")?, block.text_at("title").filter(|title| !title.is_blank()));
+    refuse_stored(source)?;
+    match (&*source.kind(), &*block.kind()) {
+        ("url", "image") => image(source.need("url")?),
+        ("url", _) => Ok(Body::Document { source: Source::Url(source.need("url")?.text()?), title }),
+        ("text", _) => Ok(Body::Document { source: Source::Plain(source.need("data")?.text()?), title }),
+        _ => inline(source.need("data")?, title),
+    }
+}
+
 pub fn refuse_stored(part: Node) -> Result<()> {
     let problem = "files stored with OpenAI cannot be read here. Send the content inline or by URL.";
     part.get("file_id").map_or(Ok(()), |id| Err(id.invalid(problem)))
@@ -51,7 +63,7 @@ fn inline<'a>(node: Node<'a>, title: Option<Text<'a>>) -> Result<Body<'a>> {
     let Some(media_type) = sniff(&data).or_else(labelled) else {
         node.at_most(limits::DEFINITION_BYTES)?;
         let bytes = STANDARD.decode(&*data).ok().filter(|_| !label.starts_with("image/"));
-        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| !text.is_empty());
+        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| is_readable(text));
         let text = text.ok_or_else(|| node.expected("a PNG, JPEG, GIF or WebP image, a PDF, or UTF-8 text"))?;
         return Ok(Body::Document { source: Source::Plain(Text::plain(text)), title });
     };
@@ -64,6 +76,17 @@ fn inline<'a>(node: Node<'a>, title: Option<Text<'a>>) -> Result<Body<'a>> {
     };
     let source = Source::Base64 { media_type, data };
     Ok(if media_type == PDF { Body::Document { source, title } } else { Body::Image(source) })
+}
+
+/// UTF-16 and many binary files are valid UTF-8 too, but full of NULs and other control characters. JSON takes six
+/// bytes for each of those, so text that would more than double is not taken.
+fn is_readable(text: &str) -> bool {
+    let growth = |byte| match byte {
+        b'\n' | b'\r' | b'\t' | b'"' | b'\\' => 1,
+        ..b' ' => 5,
+        _ => 0,
+    };
+    !text.is_empty() && !text.contains('\0') && text.bytes().map(growth).sum::<usize>() <= text.len() + 64
 }
 
 /// The media type in lower case, and the base64.

@@ -2,25 +2,29 @@
 
 mod caching;
 pub mod content;
-mod conversation;
+pub mod conversation;
 pub mod format;
 mod media;
+pub mod message;
 pub mod parameters;
+pub mod reasoning;
 
 use super::{
     dropped::Dropped,
-    reply::{Output, PartWriter},
+    replay::{self, Recorder, Replay, WaitingSearch},
+    reply::{Output, PartWriter, Shaping},
     token_count,
-    tools::{Toolbox, choice},
+    tools::{Checking, Toolbox, choice, offer::Offer},
 };
 use crate::{
     client::{Context, Prepared, ReplyForm},
     failure::Result,
     forcing::{self, Enforcement, Promise},
     json::{Json, Node},
-    messages::{self, Calls, Framing, Request, Role, ToolChoice},
+    messages::{self, Body, Calls, Content, Framing, Request, Role, ToolChoice},
     models::Model,
 };
+use caching::Outlook;
 use conversation::Conversation;
 use format::JsonFormat;
 use parameters::Parameters;
@@ -39,6 +43,15 @@ pub struct Draft<'a, 'c> {
     pub format: Option<JsonFormat<'a>>,
     pub conversation: Conversation<'a>,
     pub dropped: Dropped,
+}
+
+/// What a dialect needs done about thinking that its clients keep.
+#[derive(Clone, Copy)]
+pub struct Sealing {
+    /// Whether the reply's thinking is sealed even on a model that is not known to think.
+    pub is_always: bool,
+    /// The name in `x-toolgate-dropped` of seals that are not replayed.
+    pub field: &'static str,
 }
 
 impl<'a, 'c> Draft<'a, 'c> {
@@ -61,61 +74,91 @@ impl<'a, 'c> Draft<'a, 'c> {
         })
     }
 
-    /// `dialect` has the last word on the request, before it is marked for caching or forced, and makes the writer of
-    /// the reply.
-    pub fn translate<D: PartWriter + 'static>(
-        self,
-        dialect: impl FnOnce(&mut Request<'a>, &mut Dropped) -> D,
-    ) -> Result<Prepared> {
-        let Self { context, model, model_id, parameters, mut tools, format, mut dropped, .. } = self;
+    /// The tools must be declared before the history is read, as its calls go by their names upstream.
+    pub fn declare(&mut self, offer: Offer<'a>) -> Result<()> {
+        offer.declare(&mut self.tools, self.parameters.most_searches, &mut self.dropped)?;
+        if self.parameters.most_searches.is_some() && !self.tools.has_search {
+            self.dropped.note("max_tool_calls");
+        }
+        Ok(())
+    }
+
+    pub fn translate(self, writer: impl PartWriter + 'static, sealing: Sealing) -> Result<Prepared> {
+        let Self { context, model, model_id, mut parameters, mut tools, format, conversation, mut dropped, .. } = self;
         let config = context.config;
         let mut demand = choice::read(self.choice, &tools, parameters.calls)?;
-        let is_forced = demand.required;
+        let (is_forced, calls, has_search) = (demand.required, demand.calls, tools.has_search);
         let offers_tools_unforced = !tools.tools.is_empty() && !is_forced;
 
         let mut request = Request::default();
-        request.cache = parameters.cache.clone();
+        request.cache = parameters.cache.take();
         request.set("model", Json::of(&model_id));
-        let effort = parameters.apply(&mut request, model, config, &mut dropped);
-        let (answer, enforced) = format.map(|format| format.arrange(model, &mut tools, &mut demand)).unzip();
+        let fitted = parameters.apply(&mut request, model, config, &mut dropped);
+        let (answer, enforced) = format.as_ref().map(|format| format.arrange(model, &mut tools, &mut demand)).unzip();
         let enforced = enforced.flatten();
-        let effort = effort.map(|effort| ("effort", Json::of(effort.name())));
+        let effort = fitted.effort.map(|effort| ("effort", Json::of(effort.name())));
         let output_format = enforced.as_ref().map(|format| ("format", messages::output_format(&format.json)));
         let output: Vec<_> = effort.into_iter().chain(output_format).collect();
         if !output.is_empty() {
             request.set("output_config", Json::amended(None, &output));
         }
         tools.settle_strict(model, enforced.map(|format| format.complexity).unwrap_or_default());
-        let promise = Promise { tools: tools.checked(&demand, is_forced), demand, answer, resumes_pauses: false };
+        let checked = tools.checked(&demand, if is_forced { Checking::All } else { Checking::Strict });
+        let promise = Promise { tools: checked, demand, answer, resumes_pauses: has_search };
         request.tools = tools.tools;
-        self.conversation.finish(&mut request);
+        let has_sealed = conversation.has_sealed();
+        conversation.finish(&mut request);
+        if let Some(format) = format.as_ref().filter(|_| has_search) {
+            let system = request.system.get_or_insert(Content::Blocks(Vec::new()));
+            system.edit(|blocks| blocks.push(Body::Text(format.prompt()).into()));
+        }
 
-        let dialect = dialect(&mut request, &mut dropped);
-        // Writing the cache costs extra, so a prompt that will not come again is not marked.
-        let will_recur = offers_tools_unforced || request.turns.iter().any(|turn| turn.role == Role::Assistant);
-        if will_recur && config.prompt_caching && model.prompt_caching {
-            caching::mark(&mut request);
+        // The digest takes a pass over the whole request, so it is made only if something may need it.
+        let may_seal = sealing.is_always || fitted.is_thinking || has_search || has_sealed;
+        let recorder = may_seal.then(|| {
+            let replay = if model.needs_thinking { Replay::Always } else { Replay::IfIntact };
+            let is_instructed = promise.demand.required || promise.demand.allowed.is_some();
+            let last_search = if is_instructed { WaitingSearch::IsLeftOut } else { WaitingSearch::Runs };
+            let checked = replay::keep_intact(&mut request, replay, last_search);
+            if checked.has_lost_seals {
+                dropped.note(sealing.field);
+            }
+            Recorder::new(checked.prefix, replay)
+        });
+        if model.needs_thinking && fitted.is_thinking {
+            replay::supply_thinking(&mut request);
+        }
+        if config.prompt_caching && model.prompt_caching {
+            let continues = offers_tools_unforced || request.turns.iter().any(|turn| turn.role == Role::Assistant);
+            parameters.caching.mark(&mut request, if continues { Outlook::Continues } else { Outlook::OneOff });
         }
         // Forcing replaces this where the choice is a limit.
-        if !request.tools.is_empty() && (self.choice.is_some() || parameters.calls == Calls::One) {
-            request.set("tool_choice", Json::of(ToolChoice::Auto(parameters.calls)));
+        if !request.tools.is_empty() && (self.choice.is_some() || calls == Calls::One) {
+            request.set("tool_choice", Json::of(ToolChoice::Auto(calls)));
         }
-        let terms = (!promise.is_empty()).then(|| forcing::rewrite(&mut request, promise, model, config));
+        let is_prewarming = parameters.caching.is_prewarming;
+        let is_promised = !promise.is_empty() && !is_prewarming;
+        let terms = is_promised.then(|| forcing::rewrite(&mut request, promise, model, config));
         if terms.as_ref().is_some_and(|terms| terms.loses_thinking()) {
             dropped.note("reasoning.replay");
+        }
+        let mut stops = parameters.blank_stops;
+        // A cut would break the JSON that has been checked.
+        if format.is_some() && !std::mem::take(&mut stops).is_empty() {
+            dropped.note("stop");
         }
         let framing = Framing::of(parameters.is_streamed);
         if context.counts_tokens {
             token_count::NOT_COUNTED.into_iter().for_each(|field| request.remove(field));
         }
         let paths = config.upstream.platform.address(&mut request, &model_id, context.operation(framing), None);
-        let writer = Box::new(Output::new(dialect, tools.originals));
+        let shaping = Shaping { originals: tools.originals, recorder, stops, has_search, is_prewarming };
         Ok(Prepared {
             body: Some(request.to_json(self.source_bytes).into_string()),
             model: Some(model.name.clone()),
             enforcement: terms.map(Enforcement::Checked),
             dropped: dropped.header(),
-            reply: ReplyForm::Translated { writer, framing },
+            reply: ReplyForm::Translated { writer: Box::new(Output::new(writer, shaping)), framing },
             paths,
         })
     }

@@ -1,44 +1,48 @@
 //! The settings that both dialects have, fitted to what the model takes.
 
+use super::{
+    caching::Caching,
+    reasoning::{Fitted, Reasoning},
+};
 use crate::{
-    client::openai::dropped::Dropped,
+    client::openai::{dropped::Dropped, reply::stop::Stops},
     config::Config,
     failure::Result,
     json::{Json, Node, Text},
     messages::{Calls, Request},
-    models::{Effort, Model, Thinking},
+    models::Model,
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
+use std::collections::BTreeSet;
 
+/// A request's settings, apart from its tools and its format.
 #[derive(Default)]
 pub struct Parameters<'a> {
     pub max_tokens: Option<u64>,
-    pub stop: Vec<Text<'a>>,
-    pub reasoning: Option<ReasoningEffort>,
-    pub shows_thinking: bool,
+    pub most_searches: Option<u64>,
+    pub reasoning: Reasoning,
     pub is_streamed: bool,
     pub calls: Calls,
     /// The client's own top-level `cache_control`.
     pub cache: Option<Json<'a>>,
+    pub caching: Caching,
+    /// The stop sequences that the upstream refuses.
+    pub blank_stops: Stops,
+    stops: Vec<Text<'a>>,
     temperature: Option<f64>,
     top_p: Option<f64>,
+    top_k: Option<u64>,
     user: Option<Node<'a>>,
 }
 
-pub struct ReasoningEffort {
-    /// `None` asks for no thinking.
-    effort: Option<Effort>,
-    /// The client's name for the setting.
-    field: &'static str,
-}
-
-impl ReasoningEffort {
-    pub fn read(effort: Node, field: &'static str) -> Result<Self> {
-        let levels = Effort::NAMES.map(|(name, effort)| (name, Some(effort)));
-        let levels = [&[("none", None), ("minimal", Some(Effort::Low))], levels.as_slice()].concat();
-        Ok(Self { effort: effort.choice(&levels)?, field })
-    }
+/// A body's fields that are not null. Of a repeated key the last counts, as it does at OpenAI.
+pub fn fields(body: Node<'_>) -> Result<Vec<Node<'_>>> {
+    let (mut fields, mut seen): (Vec<_>, _) = (body.object()?.children().collect(), BTreeSet::new());
+    fields.reverse();
+    fields.retain(|field| seen.insert(field.key()) && !field.is_null());
+    fields.reverse();
+    Ok(fields)
 }
 
 impl<'a> Parameters<'a> {
@@ -48,88 +52,86 @@ impl<'a> Parameters<'a> {
             "stream" => self.is_streamed = field.flag()?,
             "temperature" => self.temperature = Some(field.number(0.0, 2.0)?),
             "top_p" => self.top_p = Some(field.number(0.0, 1.0)?),
+            // Other servers take 0 or -1 for no limit.
+            "top_k" => self.top_k = field.integer(1).ok(),
+            "stop" | "stop_sequences" => self.read_stops(field, dropped)?,
+            "reasoning" => self.reasoning.read_object(field, dropped)?,
+            "reasoning_effort" => self.reasoning.read_effort(field, "reasoning_effort")?,
+            "thinking" => self.reasoning.read_thinking(field)?,
             "parallel_tool_calls" => self.calls = if field.flag()? { Calls::Several } else { Calls::One },
             "safety_identifier" => self.user = Some(field),
             "user" => self.user = self.user.or(Some(field)),
             "cache_control" => self.cache = Some(field.object()?.into()),
+            "prompt_cache_key" => self.caching.has_key = true,
+            "prompt_cache_options" => self.caching.read_options(field, dropped)?,
             "moderation" => return Err(field.invalid("the upstream has no moderation service.")),
-            // The upstream finds its cache by prefix alone.
-            "prompt_cache_key" => {}
             _ if asks_for_nothing(field) => {}
             name => dropped.note(name),
         }
         Ok(())
     }
 
-    /// Returns the effort, which shares `output_config` with the format.
-    pub fn apply(
-        &self,
-        request: &mut Request,
-        model: &Model,
-        config: &Config,
-        dropped: &mut Dropped,
-    ) -> Option<Effort> {
-        let max_tokens = self.max_tokens.or(config.default_max_tokens).unwrap_or(model.default_max_tokens);
-        request.set("max_tokens", Json::of(max_tokens.min(model.max_output_tokens)));
+    fn read_stops(&mut self, stops: Node<'a>, dropped: &mut Dropped) -> Result<()> {
+        for stop in stops.one_or_many().filter(|stop| !stop.is_null()) {
+            match stop.text()? {
+                stop if !stop.is_blank() => self.stops.push(stop),
+                blank if self.blank_stops.add(&blank.decode()) => {}
+                _ => dropped.note("stop"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets all but the effort, which shares `output_config` with the format.
+    pub fn apply(&self, request: &mut Request, model: &Model, config: &Config, dropped: &mut Dropped) -> Fitted {
+        let configured = model.own_max_tokens.or(config.default_max_tokens);
+        let wanted = self.max_tokens.or(configured).unwrap_or(model.default_max_tokens);
+        // The upstream's own way to prewarm, a limit of 0, rules out a stream and a format.
+        let max_tokens = if self.caching.is_prewarming { 1 } else { wanted.min(model.max_output_tokens) };
+        request.set("max_tokens", Json::of(max_tokens));
         if self.is_streamed {
             request.set("stream", Json::of(true));
         }
-        if !self.stop.is_empty() {
-            request.set("stop_sequences", Json::of(&self.stop));
+        if !self.stops.is_empty() {
+            request.set("stop_sequences", Json::of(&self.stops));
         }
         // The upstream refuses an id that looks like an e-mail address.
         if let Some(user) = self.user {
             let digest = Sha256::digest(user.string().as_deref().unwrap_or(user.raw()));
             request.set("metadata", Json::object(|metadata| metadata.field("user_id", URL_SAFE_NO_PAD.encode(digest))));
         }
-        let (thinking, effort) = self.thinking(model, dropped);
-        let is_thinking = thinking.map_or(model.thinking.is_default(), |kind| kind == "adaptive");
-        if let Some(kind) = thinking {
-            let thinking = Json::object(|thinking| {
-                thinking.field("type", kind);
-                thinking.optional("display", (is_thinking && self.shows_thinking).then_some("summarized"));
-            });
+        let mut fitted = self.reasoning.fit(model, max_tokens, dropped);
+        if let Some(thinking) = fitted.thinking.take() {
             request.set("thinking", thinking);
         }
-        self.sample(request, model.sampling, is_thinking, dropped);
-        effort
+        self.sample(request, model, &fitted, dropped);
+        fitted
     }
 
-    fn thinking(&self, model: &Model, dropped: &mut Dropped) -> (Option<&'static str>, Option<Effort>) {
-        let Some(reasoning) = &self.reasoning else {
-            return ((self.shows_thinking && model.thinking.is_default()).then_some("adaptive"), None);
-        };
-        match (reasoning.effort, model.thinking) {
-            (None, Thinking::Unsupported | Thinking::OnRequest) => (None, None),
-            (None, Thinking::UnlessDisabled) => (Some("disabled"), None),
-            (None, Thinking::UnlessBetweenTools) => (Some("between_tools"), None),
-            (None, Thinking::Always) => (None, model.effort_near(Effort::Low)),
-            (Some(wanted), Thinking::Unsupported) => {
-                if model.efforts.is_empty() {
-                    dropped.note(reasoning.field);
-                }
-                (None, model.effort_near(wanted))
-            }
-            (Some(wanted), _) => (Some("adaptive"), model.effort_near(wanted)),
-        }
-    }
-
-    /// The upstream takes one of the two at most, and while it thinks only values near its own.
-    fn sample(&self, request: &mut Request, mut has_room: bool, is_thinking: bool, dropped: &mut Dropped) {
+    /// The upstream takes `temperature` or `top_p`, and while it thinks only values near its own, and no `top_k`.
+    fn sample(&self, request: &mut Request, model: &Model, Fitted { is_thinking, .. }: &Fitted, dropped: &mut Dropped) {
         let mut settings = [("temperature", self.temperature, 1.0), ("top_p", self.top_p, 0.95)];
         // Clients send a temperature of 1 to mean none, when it is `top_p` that they tune.
         if self.temperature == Some(1.0) && self.top_p.is_some_and(|top_p| top_p < 1.0) {
             settings.reverse();
         }
+        // Only Claude has those limits, and other vendors' models think unasked.
+        let is_limited = *is_thinking && !(model.thinking_budget && model.thinking.is_default());
+        let mut has_room = model.sampling;
         for (name, value, least_while_thinking) in settings {
             match value {
-                Some(value) if has_room && (!is_thinking || value >= least_while_thinking) => {
+                Some(value) if has_room && (!is_limited || value >= least_while_thinking) => {
                     request.set(name, Json::of(value.min(1.0)));
                     has_room = false;
                 }
                 Some(_) => dropped.note(name),
                 None => {}
             }
+        }
+        match self.top_k {
+            Some(top_k) if model.sampling && !is_limited => request.set("top_k", Json::of(top_k)),
+            Some(_) => dropped.note("top_k"),
+            None => {}
         }
     }
 }

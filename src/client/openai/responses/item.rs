@@ -1,7 +1,10 @@
 //! One item of a response's output.
 
 use crate::{
-    client::openai::reply::{Part, Status},
+    client::openai::{
+        reply::{Citation, Part, Status},
+        tools::{CallKind, Namespace},
+    },
     json::{self, Encode, Json, Object, Text},
 };
 
@@ -9,18 +12,30 @@ use crate::{
 pub struct Item {
     pub id: Text<'static>,
     pub kind: ItemType,
-    /// Its text, summary, arguments or input.
+    /// Its text, summary, arguments, input or query.
     pub content: Text<'static>,
     pub status: Status,
-    /// A reasoning item's `encrypted_content`.
-    pub sealed: Option<String>,
 }
 
 /// The sorts of item, and what only each has.
 pub enum ItemType {
-    Message { is_remark: bool },
-    Reasoning,
-    Call { call_id: Text<'static>, name: Text<'static>, namespace: Option<Text<'static>>, is_custom: bool },
+    /// The citations' spans count from the start of its text.
+    Message {
+        is_remark: bool,
+        citations: Vec<Citation>,
+    },
+    Reasoning {
+        seal: Option<String>,
+    },
+    Call {
+        call_id: Text<'static>,
+        name: Text<'static>,
+        namespace: Namespace,
+        kind: CallKind,
+    },
+    Search {
+        sources: Vec<Text<'static>>,
+    },
 }
 
 /// What a kind of item is called in a stream.
@@ -84,42 +99,57 @@ static CUSTOM_CALL: Vocabulary = Vocabulary {
 impl Item {
     /// The id's prefix tells a later `item_reference`'s kind.
     pub fn new(part: Part, response_id: &Text, index: usize) -> Self {
+        let mut content = Text::default();
         let (prefix, kind) = match part {
-            Part::Text { is_remark } => ("msg", ItemType::Message { is_remark }),
-            Part::Reasoning => ("rs", ItemType::Reasoning),
+            Part::Text => ("msg", ItemType::Message { is_remark: false, citations: Vec::new() }),
+            Part::Remark => ("msg", ItemType::Message { is_remark: true, citations: Vec::new() }),
+            Part::Reasoning => ("rs", ItemType::Reasoning { seal: None }),
             Part::Call(call) => (
-                if call.is_custom { "ctc" } else { "fc" },
+                match call.kind {
+                    CallKind::Function => "fc",
+                    CallKind::Custom => "ctc",
+                    CallKind::ToolSearch => "tsc",
+                },
                 ItemType::Call {
                     call_id: call.id.into_owned(),
                     name: call.name.into_owned(),
-                    namespace: call.namespace.map(Text::into_owned),
-                    is_custom: call.is_custom,
+                    namespace: call.namespace,
+                    kind: call.kind,
                 },
             ),
+            Part::Search { query } => {
+                content = query.into_owned();
+                ("ws", ItemType::Search { sources: Vec::new() })
+            }
         };
         let id =
             Text::escaped([prefix, "_", response_id.as_escaped(), "_", itoa::Buffer::new().format(index)].concat());
-        Self { id, kind, content: Text::default(), status: Status::InProgress, sealed: None }
+        Self { id, kind, content, status: Status::InProgress }
     }
 
-    pub fn vocabulary(&self) -> &'static Vocabulary {
+    /// `None` for an item whose content has no events of its own.
+    pub fn vocabulary(&self) -> Option<&'static Vocabulary> {
         match self.kind {
-            ItemType::Message { .. } => &MESSAGE,
-            ItemType::Reasoning => &REASONING,
-            ItemType::Call { is_custom: false, .. } => &FUNCTION_CALL,
-            ItemType::Call { is_custom: true, .. } => &CUSTOM_CALL,
+            ItemType::Message { .. } => Some(&MESSAGE),
+            ItemType::Reasoning { .. } => Some(&REASONING),
+            ItemType::Call { kind: CallKind::Function, .. } => Some(&FUNCTION_CALL),
+            ItemType::Call { kind: CallKind::Custom, .. } => Some(&CUSTOM_CALL),
+            ItemType::Call { kind: CallKind::ToolSearch, .. } | ItemType::Search { .. } => None,
         }
     }
 
     /// The one part of a message or a summary.
     pub fn write_part(&self, part: &mut Object) {
-        let is_summary = matches!(self.kind, ItemType::Reasoning);
-        part.field("type", if is_summary { "summary_text" } else { "output_text" });
+        let ItemType::Message { citations, .. } = &self.kind else {
+            part.field("type", "summary_text");
+            return part.field("text", &self.content);
+        };
+        part.field("type", "output_text");
         part.field("text", &self.content);
-        if !is_summary {
-            part.field("annotations", Json::EMPTY_ARRAY);
-            part.field("logprobs", Json::EMPTY_ARRAY);
-        }
+        part.array("annotations", |annotations| {
+            citations.iter().for_each(|citation| annotations.object(|it| write_annotation(citation, it)));
+        });
+        part.field("logprobs", Json::EMPTY_ARRAY);
     }
 
     fn write_parts(&self, key: &'static str, item: &mut Object) {
@@ -131,6 +161,25 @@ impl Item {
     }
 }
 
+pub fn write_annotation(citation: &Citation, annotation: &mut Object) {
+    annotation.field("type", "url_citation");
+    citation.write(annotation);
+}
+
+fn write_search(query: &Text, sources: &[Text], action: &mut Object) {
+    action.field("type", "search");
+    action.field("query", query);
+    action.array("queries", |queries| queries.item(query));
+    action.array("sources", |list| {
+        for url in sources {
+            list.object(|source| {
+                source.field("type", "url");
+                source.field("url", url);
+            });
+        }
+    });
+}
+
 /// Such as `{"id":"fc_1_0","type":"function_call","status":"completed","call_id":"a","name":"f","arguments":"{}"}`.
 impl Encode for Item {
     fn encode(&self, out: &mut String) {
@@ -138,29 +187,45 @@ impl Encode for Item {
             Status::InProgress => "in_progress",
             Status::Completed => "completed",
             Status::Incomplete => "incomplete",
+            Status::Failed => "failed",
         };
         json::object(out, |item| {
             item.field("id", &self.id);
             match &self.kind {
-                ItemType::Message { is_remark } => {
+                ItemType::Message { is_remark, .. } => {
                     item.field("type", "message");
                     item.field("role", "assistant");
                     item.field("status", status);
                     item.optional("phase", is_remark.then_some("commentary"));
                     self.write_parts("content", item);
                 }
-                ItemType::Reasoning => {
+                ItemType::Reasoning { seal } => {
                     item.field("type", "reasoning");
-                    item.optional("encrypted_content", self.sealed.as_deref().map(Text::escaped));
+                    item.optional("encrypted_content", seal.as_deref().map(Text::escaped));
                     self.write_parts("summary", item);
                 }
-                ItemType::Call { call_id, name, namespace, is_custom } => {
-                    item.field("type", if *is_custom { "custom_tool_call" } else { "function_call" });
+                ItemType::Call { call_id, name, kind: CallKind::ToolSearch, .. } => {
+                    item.field("type", "tool_search_call");
+                    item.field("status", status);
+                    item.field("call_id", call_id);
+                    // OpenAI sends none, but code that takes any item with a `call_id` for a call looks for one.
+                    item.field("name", name);
+                    item.field("execution", "client");
+                    item.field("arguments", Json::checked_object(self.content.decode()).unwrap_or(Json::EMPTY_OBJECT));
+                }
+                ItemType::Call { call_id, name, namespace, kind } => {
+                    let is_custom = *kind == CallKind::Custom;
+                    item.field("type", if is_custom { "custom_tool_call" } else { "function_call" });
                     item.field("status", status);
                     item.field("call_id", call_id);
                     item.field("name", name);
-                    item.optional("namespace", namespace.as_ref());
-                    item.field(self.vocabulary().field, &self.content);
+                    item.optional("namespace", namespace.as_deref());
+                    item.field(if is_custom { "input" } else { "arguments" }, &self.content);
+                }
+                ItemType::Search { sources } => {
+                    item.field("type", "web_search_call");
+                    item.field("status", status);
+                    item.object("action", |action| write_search(&self.content, sources, action));
                 }
             }
         });

@@ -1,28 +1,32 @@
 //! Writes a response, whole or as events. A stream ends with the whole response too, so both build the same items.
 
-use super::item::{Item, ItemType, PartVocabulary};
+use super::{
+    echo::{Detail, Echo},
+    item::{Item, ItemType, PartVocabulary, write_annotation},
+};
 use crate::{
     client::openai::{
         error,
-        replay::{self, Prefix},
-        reply::{Finish, Part, PartWriter, Status},
+        reply::{Attachment, Finish, Part, PartWriter, Status},
+        tools::CallKind,
     },
     failure::Failure,
     json::{self, Json, Object, Text},
-    messages::Tokens,
+    messages::{Framing, Tokens},
     sse,
 };
 
+/// The SDK's type for `tool_usage` demands this beside the searches.
+const NO_IMAGES: Json = Json::literal(
+    r#"{"input_tokens":0,"input_tokens_details":{"image_tokens":0,"text_tokens":0},"output_tokens":0,"total_tokens":0}"#,
+);
+
 /// The writer of one response.
 pub struct Reply {
-    /// An object of the response's members that come from the request.
-    echo: Json<'static>,
+    echo: Echo,
     id: Option<Text<'static>>,
     model: Text<'static>,
     items: Vec<Item>,
-    /// The prefix of the item at `digested`. It moves on only when thinking needs it.
-    prefix: Prefix,
-    digested: usize,
     events: Events,
 }
 
@@ -37,30 +41,37 @@ struct Events {
 enum State<'a> {
     InProgress,
     Completed(Tokens),
-    Incomplete { reason: &'static str, tokens: Tokens },
-    Failed(&'a Failure),
+    /// It is still in progress, and the event is only a sign of life.
+    Waiting,
+    Incomplete(Tokens),
+    Failed {
+        code: &'a str,
+        message: &'a Text<'a>,
+        tokens: Option<Tokens>,
+    },
 }
 
 impl Reply {
-    pub fn new(echo: Json<'static>, model: Text<'static>, prefix: Prefix, is_streamed: bool) -> Self {
-        let events = Events { is_streamed, count: 0, out: String::new() };
-        Self { echo, id: None, model, items: Vec::new(), prefix, digested: 0, events }
+    pub fn new(echo: Echo, model: Text<'static>, framing: Framing) -> Self {
+        let events = Events { is_streamed: framing == Framing::Stream, count: 0, out: String::new() };
+        Self { echo, id: None, model, items: Vec::new(), events }
     }
 
     /// Sends the whole response in an event or, if there is no stream and it has ended, as the reply.
     fn announce(&mut self, event: &'static str, state: State) {
         let id = self.id.clone().unwrap_or_default();
+        let detail = if matches!(state, State::Waiting) { Detail::Brief } else { Detail::Full };
         let write = |response: &mut Object| {
             response.field("id", Text::joined(&[&Text::escaped("resp_"), &id]));
-            response.merge(&self.echo);
+            self.echo.write(response, detail);
             response.field("model", &self.model);
             state.write_status(response);
-            response.field("output", &self.items);
+            response.field("output", if detail == Detail::Full { self.items.as_slice() } else { &[] });
             state.write_usage(response);
         };
         if self.events.is_streamed {
             self.events.send(event, |event| event.object("response", write));
-        } else if !matches!(state, State::InProgress) {
+        } else if !matches!(state, State::InProgress | State::Waiting) {
             json::object(&mut self.events.out, write);
         }
     }
@@ -85,26 +96,24 @@ impl Reply {
 
     /// An event about the open item's part, if it is of a sort that has one.
     fn part_event(&mut self, name: fn(&PartVocabulary) -> &'static str) {
-        let Some(part) = self.items.last().and_then(|item| item.vocabulary().part.as_ref()) else { return };
+        let Some(part) = self.items.last().and_then(|item| item.vocabulary()?.part.as_ref()) else { return };
         self.inner_event(name(part), |item, event| {
             event.field(part.index, 0_u64);
             event.object("part", |members| item.write_part(members));
         });
     }
 
-    /// Seals the open item's thinking with the digest of all that the upstream saw before it.
-    fn seal(&mut self, blocks: &Json) -> String {
-        for item in self.items.iter().skip(self.digested) {
-            self.prefix = match &item.kind {
-                ItemType::Message { .. } => self.prefix.after("", &item.content.decode()),
-                ItemType::Call { call_id, .. } => self.prefix.after(call_id.as_escaped(), &item.content.decode()),
-                ItemType::Reasoning => self.prefix,
-            };
+    /// Clients ignore the `error` event, but act on `response.failed` and its code.
+    fn end_in_failure(&mut self, code: &str, message: &Text, tokens: Option<Tokens>) {
+        if self.id.is_none() {
+            self.begin(Text::plain("failed"), None);
         }
-        let sealed = replay::seal(blocks, self.prefix);
-        self.prefix = self.prefix.after("", blocks.inside());
-        self.digested = self.items.len();
-        sealed
+        // No call of a failed reply may be run.
+        self.items.truncate(self.items.iter().take_while(|item| !matches!(item.kind, ItemType::Call { .. })).count());
+        if let Some(open) = self.items.last_mut().filter(|item| item.status == Status::InProgress) {
+            open.status = Status::Incomplete;
+        }
+        self.announce("response.failed", State::Failed { code, message, tokens });
     }
 }
 
@@ -133,67 +142,96 @@ impl PartWriter for Reply {
 
     fn open(&mut self, part: Part) {
         let item = Item::new(part, self.id.as_ref().unwrap_or(&Text::default()), self.items.len());
+        let is_search = matches!(item.kind, ItemType::Search { .. });
         self.items.push(item);
         self.item_event("response.output_item.added");
+        if is_search {
+            self.inner_event("response.web_search_call.in_progress", |_, _| {});
+            self.inner_event("response.web_search_call.searching", |_, _| {});
+        }
     }
 
     fn append(&mut self, piece: &Text) {
-        let Some((words, is_first)) = self.items.last().map(|it| (it.vocabulary(), it.content.is_empty())) else {
-            return;
-        };
-        if is_first {
-            self.part_event(|part| part.added);
+        if let Some((words, is_first)) =
+            self.items.last().and_then(|it| Some((it.vocabulary()?, it.content.is_empty())))
+        {
+            if is_first {
+                self.part_event(|part| part.added);
+            }
+            self.inner_event(words.delta, |_, event| {
+                event.merge(&words.extra);
+                event.field("delta", piece);
+            });
         }
-        self.inner_event(words.delta, |_, event| {
-            event.merge(&words.extra);
-            event.field("delta", piece);
-        });
         if let Some(item) = self.items.last_mut() {
             item.content.push(piece);
         }
     }
 
-    fn close(&mut self, status: Status, thinking: Option<Json>) {
-        let sealed = thinking.map(|blocks| self.seal(&blocks));
+    fn attach(&mut self, attachment: Attachment) {
+        match (attachment, self.items.last_mut().map(|item| &mut item.kind)) {
+            (Attachment::Seal(sealed), Some(ItemType::Reasoning { seal })) => *seal = Some(sealed),
+            (Attachment::Sources(found), Some(ItemType::Search { sources })) => *sources = found,
+            (Attachment::Citation { mut citation, part_start }, Some(ItemType::Message { citations, .. })) => {
+                citation.span = citation.span.start - part_start..citation.span.end - part_start;
+                let (index, annotation) = (citations.len(), Json::object(|it| write_annotation(&citation, it)));
+                citations.push(citation);
+                self.inner_event("response.output_text.annotation.added", |_, event| {
+                    event.field("content_index", 0_u64);
+                    event.field("annotation_index", index);
+                    event.field("annotation", annotation);
+                });
+            }
+            _ => {}
+        }
+    }
+
+    fn close(&mut self, status: Status) {
         let Some(item) = self.items.last_mut() else { return };
         item.status = status;
-        item.sealed = sealed;
-        let words = item.vocabulary();
-        if words.part.is_none() || !item.content.is_empty() {
-            self.inner_event(words.done, |item, event| {
-                event.merge(&words.extra);
-                event.field(words.field, &item.content);
-            });
-            self.part_event(|part| part.done);
+        match item.vocabulary() {
+            Some(words) if words.part.is_none() || !item.content.is_empty() => {
+                self.inner_event(words.done, |item, event| {
+                    event.merge(&words.extra);
+                    event.field(words.field, &item.content);
+                    if let ItemType::Call { name, kind: CallKind::Function, .. } = &item.kind {
+                        event.field("name", name);
+                    }
+                });
+                self.part_event(|part| part.done);
+            }
+            None if matches!(item.kind, ItemType::Search { .. }) && status == Status::Completed => {
+                self.inner_event("response.web_search_call.completed", |_, _| {});
+            }
+            _ => {}
         }
         self.item_event("response.output_item.done");
     }
 
     fn finish(&mut self, finish: Finish, tokens: Tokens) {
-        let incomplete = |reason| State::Incomplete { reason, tokens };
         match finish {
             Finish::Complete => self.announce("response.completed", State::Completed(tokens)),
-            Finish::Length => self.announce("response.incomplete", incomplete("max_output_tokens")),
-            Finish::Refusal(_) => self.announce("response.incomplete", incomplete("content_filter")),
+            Finish::Length => self.announce("response.incomplete", State::Incomplete(tokens)),
+            // `incomplete` has no place for the reason, and Codex would send the prompt again five times.
+            Finish::Refusal(reason) => {
+                let reason = reason.unwrap_or(Text::escaped("The model refused, and gave no reason."));
+                self.end_in_failure("invalid_prompt", &reason, Some(tokens));
+            }
         }
     }
 
-    /// Clients ignore the `error` event, but act on `response.failed` and its code.
+    /// A response has few codes, so the failure's own goes in the message.
     fn fail(&mut self, failure: &Failure) {
-        if self.id.is_none() {
-            self.begin(Text::plain("failed"), None);
-        }
-        // No call of a failed reply may be run.
-        self.items.truncate(self.items.iter().take_while(|item| !matches!(item.kind, ItemType::Call { .. })).count());
-        if let Some(open) = self.items.last_mut().filter(|item| item.status == Status::InProgress) {
-            open.status = Status::Incomplete;
-        }
-        self.announce("response.failed", State::Failed(failure));
+        let message = match &failure.code {
+            Some(own) => format!("{own}: {}", failure.message),
+            None => failure.message.clone(),
+        };
+        self.end_in_failure(error::response_code(failure), &Text::plain(message), None);
     }
 
     fn keep_alive(&mut self) {
-        if self.events.is_streamed {
-            self.events.out.push_str(sse::KEEP_ALIVE);
+        if self.id.is_some() {
+            self.announce("response.in_progress", State::Waiting);
         }
     }
 
@@ -205,28 +243,28 @@ impl PartWriter for Reply {
 impl State<'_> {
     fn write_status(self, response: &mut Object) {
         let status = match self {
-            Self::InProgress => "in_progress",
+            Self::InProgress | Self::Waiting => "in_progress",
             Self::Completed(_) => "completed",
-            Self::Incomplete { .. } => "incomplete",
-            Self::Failed(_) => "failed",
+            Self::Incomplete(_) => "incomplete",
+            Self::Failed { .. } => "failed",
         };
         response.field("status", status);
         match self {
-            Self::Failed(failure) => response.object("error", |error| {
-                let fallback = if failure.kind == "invalid_request_error" { "invalid_prompt" } else { "server_error" };
-                error.field("code", error::code(failure).unwrap_or(fallback));
-                error.field("message", &failure.message);
+            Self::Failed { code, message, .. } => response.object("error", |error| {
+                error.field("code", code);
+                error.field("message", message);
             }),
             _ => response.field("error", Json::NULL),
         }
         match self {
-            Self::Incomplete { reason, .. } => response.object("incomplete_details", |it| it.field("reason", reason)),
+            Self::Incomplete(_) => response.object("incomplete_details", |it| it.field("reason", "max_output_tokens")),
             _ => response.field("incomplete_details", Json::NULL),
         }
     }
 
     fn write_usage(self, response: &mut Object) {
-        let (Self::Completed(tokens) | Self::Incomplete { tokens, .. }) = self else {
+        let (Self::Completed(tokens) | Self::Incomplete(tokens) | Self::Failed { tokens: Some(tokens), .. }) = self
+        else {
             return response.field("usage", Json::NULL);
         };
         response.object("usage", |usage| {
@@ -239,5 +277,11 @@ impl State<'_> {
             usage.object("output_tokens_details", |details| details.field("reasoning_tokens", tokens.thinking));
             usage.field("total_tokens", tokens.all_input() + tokens.output);
         });
+        if tokens.searches > 0 {
+            response.object("tool_usage", |usage| {
+                usage.field("image_gen", NO_IMAGES);
+                usage.object("web_search", |searches| searches.field("num_requests", tokens.searches));
+            });
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! A call's arguments as the client has them, and its input as the upstream has it.
 
 use crate::{
+    client::openai::reply::Status,
     failure::Result,
     json::{self, Document, Json, Node, Text},
     schema::{InputForm, ONLY_PROPERTY},
@@ -27,7 +28,7 @@ pub fn custom_input(input: Option<Node<'_>>) -> Result<Json<'_>> {
     Ok(Json::object(|input| input.field(ONLY_PROPERTY, text)))
 }
 
-/// Turns the pieces of a new call's input into the pieces of its arguments.
+/// A converter of the pieces of a new call's input into the pieces of its arguments.
 pub struct ArgumentStream {
     form: InputForm,
     /// Input that has not been passed on. Of free text that is flowing, this is a quote and the unsent rest.
@@ -61,12 +62,14 @@ impl ArgumentStream {
     }
 
     /// What is still owed. Input that was cut short is passed on as it is.
-    pub fn finish(&mut self, is_complete: bool) -> Text<'static> {
+    pub fn finish(&mut self, status: Status) -> Text<'static> {
         let input = std::mem::take(&mut self.input);
         let value = || self.form.unpack(Json::checked(input.as_str().into()).ok()?);
         let unpacked = match &self.form {
             _ if self.progress != Progress::NothingSent => Some(String::new()),
-            InputForm::Plain | InputForm::Renamed(_) if input.is_empty() && is_complete => Some("{}".into()),
+            InputForm::Plain | InputForm::Renamed(_) if input.is_empty() && status == Status::Completed => {
+                Some("{}".into())
+            }
             InputForm::Plain => None,
             InputForm::Renamed(_) | InputForm::Value => value().map(Json::into_string),
             InputForm::Text => {

@@ -1,6 +1,6 @@
 //! A request's choice among its tools.
 
-use super::{Toolbox, fields};
+use super::{Toolbox, fields, search};
 use crate::{
     failure::{Result, excerpt},
     forcing::Demand,
@@ -22,20 +22,23 @@ const MODES: [(&str, Mode); 4] =
 /// Reads `tool_choice`, or the legacy `function_call`.
 pub fn read<'a>(choice: Option<Node<'a>>, tools: &Toolbox<'a>, calls: Calls) -> Result<Demand> {
     let Some(choice) = choice else { return Ok(Demand { calls, ..Demand::default() }) };
+    let is_single = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;
+    let calls = if is_single { Calls::One } else { calls };
     let (mode, allowed) = match &*choice.kind() {
         _ if choice.is_string() => (choice.choice(&MODES)?, None),
-        "" | "function" | "custom" => (Mode::Required, Some(named(tools, [choice])?)),
+        "" | "function" | "custom" | "tool" | "tool_search" => (Mode::Required, Some(named(tools, [choice])?)),
+        kind if search::is_type(kind) => (Mode::Required, Some(named(tools, [choice])?)),
         "none" | "auto" | "required" | "any" => (choice.need("type")?.choice(&MODES)?, None),
         "allowed_tools" => {
             let fields = fields(choice)?;
             (fields.need("mode")?.choice(&MODES)?, Some(named(tools, fields.need("tools")?.items()?)?))
         }
-        _ => return Err(choice.need("type")?.unknown("function, custom, allowed_tools")),
+        _ => return Err(choice.need("type")?.unknown("function, custom, web_search, allowed_tools")),
     };
     let count = allowed.as_ref().map_or(tools.tools.len(), BTreeSet::len);
     let allowed = match mode {
         Mode::Required if count == 0 => {
-            return Err(choice.invalid("it forces a tool call, but offers no function or custom tool."));
+            return Err(choice.invalid("it forces a tool call, but `tools` offers none that it allows."));
         }
         Mode::Required => allowed,
         Mode::Auto => allowed.filter(|_| count < tools.tools.len()),
@@ -44,12 +47,24 @@ pub fn read<'a>(choice: Option<Node<'a>>, tools: &Toolbox<'a>, calls: Calls) -> 
     Ok(Demand { allowed, required: mode == Mode::Required, calls })
 }
 
-/// The names upstream of the tools that a choice refers to. Hosted tools were never offered, and are passed over.
+/// The names upstream of the tools that a choice refers to. One that was not offered is passed over, unless it is a function.
 fn named<'a>(tools: &Toolbox<'a>, references: impl IntoIterator<Item = Node<'a>>) -> Result<BTreeSet<String>> {
     let (mut names, mut seen, mut namespaces) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for reference in references {
         let name = match &*reference.object()?.kind() {
-            "" | "function" | "custom" => fields(reference)?.need("name")?,
+            "tool" if tools.has_search && reference.need("name")?.name()? == search::NAME => {
+                names.insert(search::NAME.into());
+                continue;
+            }
+            "" | "function" | "custom" | "tool" => fields(reference)?.need("name")?,
+            kind if search::is_type(kind) => {
+                names.extend(tools.has_search.then(|| search::NAME.into()));
+                continue;
+            }
+            "tool_search" => {
+                names.extend(tools.tool_search.clone());
+                continue;
+            }
             "namespace" => {
                 namespaces.insert(reference.need("name")?.string()?);
                 continue;
@@ -58,7 +73,7 @@ fn named<'a>(tools: &Toolbox<'a>, references: impl IntoIterator<Item = Node<'a>>
         };
         let (wanted, namespace) = (name.string()?, reference.text_at("namespace").map(|it| it.decode()));
         if seen.insert((wanted.clone(), namespace.clone())) {
-            let mut found = tools.find(wanted.clone(), namespace).peekable();
+            let mut found = tools.find(wanted.clone(), namespace.as_deref().map(Into::into)).peekable();
             found
                 .peek()
                 .ok_or_else(|| name.invalid(format_args!("`tools` has no tool named `{}`.", excerpt(&wanted))))?;

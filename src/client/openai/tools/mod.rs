@@ -2,13 +2,15 @@
 
 pub mod arguments;
 pub mod choice;
+pub mod offer;
+mod search;
 
 use crate::{
-    failure::Result,
+    failure::{Failure, Result},
     forcing::{Demand, Strictness, Tools},
     json::{Json, Node, Text},
     limits,
-    messages::Tool,
+    messages::{Definition, Tool},
     models::Model,
     names::{TOOL_NAME, Unique},
     schema::{Allowance, Complexity, InputForm, ONLY_PROPERTY, ToolSchema},
@@ -16,6 +18,7 @@ use crate::{
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet},
+    rc::Rc,
 };
 
 /// The tools of one request.
@@ -24,6 +27,10 @@ pub struct Toolbox<'a> {
     pub originals: Originals,
     /// For all the schemas of the request. Only they earn it, so that every turn translates them alike.
     pub allowance: Allowance,
+    /// Whether the upstream's web search is among them.
+    pub has_search: bool,
+    /// The name upstream of the client's own search for more tools.
+    pub tool_search: Option<String>,
     /// The schemas of the tools that ask for `strict`, by the tools' positions.
     strict: Vec<(usize, ToolSchema<'a>)>,
     /// What each tool's calls are checked against, in the order of `tools`.
@@ -31,8 +38,11 @@ pub struct Toolbox<'a> {
     names: Unique,
     bytes: usize,
     /// The name upstream of each tool, by the client's name and namespace for it, and its position.
-    declared: BTreeMap<(Cow<'a, str>, Cow<'a, str>, usize), Cow<'a, str>>,
+    declared: BTreeMap<(Cow<'a, str>, Namespace, usize), Cow<'a, str>>,
 }
+
+/// The name of a group of tools, if a tool is in one. Its tools share it, as it may be long.
+pub type Namespace = Option<Rc<str>>;
 
 /// A function's parameters as the client wrote them, and what it was promised of them.
 struct Check<'a> {
@@ -40,16 +50,35 @@ struct Check<'a> {
     strictness: Strictness,
 }
 
+/// Which tools' calls are checked against their schemas.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Checking {
+    Strict,
+    All,
+}
+
 /// What the reply needs to know of each tool that is not a plain function under its own name.
 pub type Originals = BTreeMap<String, Original>;
 
 /// A tool as the client declared it.
-#[derive(Clone, Default)]
 pub struct Original {
     pub name: String,
-    pub namespace: Option<String>,
+    pub namespace: Namespace,
+    pub kind: CallKind,
     pub form: InputForm,
 }
+
+/// The sorts of tool that a client runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CallKind {
+    Function,
+    /// It takes free text.
+    Custom,
+    /// It finds more tools.
+    ToolSearch,
+}
+
+const TOOL_SEARCH: &str = "tool_search";
 
 impl<'a> Toolbox<'a> {
     pub fn new() -> Self {
@@ -57,6 +86,8 @@ impl<'a> Toolbox<'a> {
             tools: Vec::new(),
             originals: Originals::new(),
             allowance: Allowance::for_input(0),
+            has_search: false,
+            tool_search: None,
             strict: Vec::new(),
             checks: Vec::new(),
             names: Unique::new(TOOL_NAME),
@@ -65,15 +96,21 @@ impl<'a> Toolbox<'a> {
         }
     }
 
-    /// Adds a function or a custom tool. Chat nests its fields under its type, and Responses does not.
-    pub fn declare(&mut self, tool: Node<'a>, namespace: Option<Node<'a>>) -> Result<()> {
+    /// Adds a tool that the client runs. Chat nests its fields under its type, and Responses and Anthropic do not.
+    fn declare(&mut self, tool: Node<'a>, namespace: &Namespace) -> Result<()> {
         self.admit(tool)?;
         let fields = fields(tool)?;
-        let name = fields.need("name")?.name()?;
-        let namespace = namespace.map(Node::name).transpose()?;
+        let parameters = fields.get("parameters").or_else(|| fields.get("input_schema"));
+        let kind = match &*tool.kind() {
+            // Anthropic calls any tool of the client's custom.
+            "custom" if fields.get("input_schema").is_none() => CallKind::Custom,
+            TOOL_SEARCH => CallKind::ToolSearch,
+            _ => CallKind::Function,
+        };
+        let name = if kind == CallKind::ToolSearch { TOOL_SEARCH.into() } else { fields.need("name")?.name()? };
         let mut description = fields.get("description").map(Node::text).transpose()?;
-        let schema = match fields.get("parameters") {
-            _ if tool.kind() == "custom" => {
+        let schema = match parameters {
+            _ if kind == CallKind::Custom => {
                 ToolSchema::plain(custom_schema(fields, &mut description)?, InputForm::Text)
             }
             None => ToolSchema::empty(),
@@ -85,37 +122,46 @@ impl<'a> Toolbox<'a> {
         }
         let ToolSchema { json: schema, form, .. } = schema;
         let strictness = if strict { Strictness::Unenforced } else { Strictness::BestEffort };
-        self.checks
-            .push(Check { parameters: fields.get("parameters").filter(|_| form != InputForm::Text), strictness });
-        let upstream = self.names.claim(qualified(namespace.as_deref(), name.clone()));
+        self.checks.push(Check { parameters: parameters.filter(|_| kind != CallKind::Custom), strictness });
+        let upstream = self.names.claim(qualified(namespace, name.clone()));
         if !name.is_ascii() {
             // Its name upstream has lost its meaning.
             description.get_or_insert_default().push(&Text::plain(format!("\n\nThis tool's own name is `{name}`.")));
         }
-        if upstream != name || form != InputForm::Plain {
-            let (name, namespace) = (name.clone().into_owned(), namespace.clone().map(Cow::into_owned));
-            self.originals.insert(upstream.clone().into_owned(), Original { name, namespace, form });
+        if upstream != name || form != InputForm::Plain || kind != CallKind::Function {
+            let original = Original { name: name.clone().into_owned(), namespace: namespace.clone(), kind, form };
+            self.originals.insert(upstream.clone().into_owned(), original);
         }
-        self.declared.insert((name, namespace.unwrap_or_default(), self.tools.len()), upstream.clone());
+        if kind == CallKind::ToolSearch {
+            self.tool_search = Some(upstream.clone().into_owned());
+        } else {
+            self.declared.insert((name, namespace.clone(), self.tools.len()), upstream.clone());
+        }
+        // Clients put Anthropic's own members at either level.
+        let member = |key| tool.get(key).or_else(|| fields.get(key));
         self.tools.push(Tool {
-            name: Text::escaped(upstream),
-            description,
-            schema,
             strict,
-            cache: tool.get("cache_control").or(fields.get("cache_control")).map(Json::from),
+            is_eager: member("eager_input_streaming").map_or(Ok(false), Node::flag)?,
+            cache: member("cache_control").map(Json::from),
+            ..Tool::new(Text::escaped(upstream), description, Definition::Client(schema))
         });
         Ok(())
     }
 
+    /// Adds the upstream's web search. Its name is fixed, so it must come before any function that may have the same.
+    fn declare_search(&mut self, options: Json<'a>) {
+        let name = Text::escaped(self.names.claim(search::NAME.into()));
+        self.tools.push(Tool::new(name, None, Definition::Server(options)));
+        self.checks.push(Check { parameters: None, strictness: Strictness::BestEffort });
+        self.has_search = true;
+    }
+
     /// Counts a definition against the limits.
-    pub fn admit(&mut self, definition: Node) -> Result<()> {
+    fn admit(&mut self, definition: Node) -> Result<()> {
         self.bytes += definition.raw().len();
         self.allowance.earn(definition.raw().len());
         if self.bytes > limits::DEFINITION_BYTES || self.tools.len() >= limits::TOOLS {
-            let (count, bytes) = (limits::TOOLS, limits::DEFINITION_BYTES);
-            return Err(
-                definition.invalid(format_args!("the tools may number {count} and take {bytes} bytes at most."))
-            );
+            return Err(too_many(definition));
         }
         Ok(())
     }
@@ -123,23 +169,16 @@ impl<'a> Toolbox<'a> {
     /// Adds the filter's own tool for a JSON answer, and returns its name.
     pub fn declare_answer(&mut self, description: Text<'a>, schema: Json<'a>) -> String {
         let name = self.names.claim("json_answer".into()).into_owned();
-        let tool = Tool {
-            name: Text::plain(name.clone()),
-            description: Some(description),
-            schema,
-            strict: false,
-            cache: None,
-        };
-        self.tools.push(tool);
+        self.tools.push(Tool::new(Text::plain(name.clone()), Some(description), Definition::Client(schema)));
         name
     }
 
     /// The name upstream and the form of the tool that an earlier call names, whether or not it is still offered.
     pub fn called(&self, call: Node<'a>) -> Result<(Text<'a>, &InputForm)> {
         let name = call.need("name")?.name()?;
-        let namespace = call.get("namespace").map(Node::name).transpose()?.unwrap_or_default();
-        let declared = self.find(name.clone(), Some(namespace.clone())).next().cloned();
-        let upstream = declared.unwrap_or_else(|| TOOL_NAME.spell(qualified(Some(&namespace), name)));
+        let namespace = namespace(call.get("namespace"))?;
+        let declared = self.exactly(name.clone(), &namespace).cloned();
+        let upstream = declared.unwrap_or_else(|| TOOL_NAME.spell(qualified(&namespace, name)));
         let form = self.originals.get(&*upstream).map_or(&InputForm::Plain, |original| &original.form);
         Ok((Text::escaped(upstream), form))
     }
@@ -157,7 +196,7 @@ impl<'a> Toolbox<'a> {
             };
             match reduced.filter(|_| model.large_schemas || total.is_within_limits()) {
                 Some(reduced) => {
-                    tool.schema = reduced.json;
+                    tool.definition = Definition::Client(reduced.json);
                     check.strictness = if reduced.loosened { Strictness::Unenforced } else { Strictness::Enforced };
                 }
                 None => tool.strict = false,
@@ -167,21 +206,22 @@ impl<'a> Toolbox<'a> {
 
     /// The schemas that calls are checked against: the strict tools' and, if the client forces a call, all that it
     /// allows.
-    pub fn checked(&self, demand: &Demand, is_forced: bool) -> Tools {
+    pub fn checked(&self, demand: &Demand, scope: Checking) -> Tools {
         let mut checked = Tools::default();
         checked.is_complete = demand.required;
         for (tool, check) in self.tools.iter().zip(&self.checks) {
             let name = tool.name.as_escaped();
-            let is_checked = is_forced || check.strictness != Strictness::BestEffort;
+            let is_checked = scope == Checking::All || check.strictness != Strictness::BestEffort;
             if !demand.allows(name) || !(is_checked || checked.is_complete) {
                 continue;
             }
-            let (schema, form) = match check.parameters {
+            let (schema, form) = match (check.parameters, &tool.definition) {
                 _ if !is_checked => (None, InputForm::Plain),
-                Some(parameters) => {
+                (_, Definition::Server(_)) => (None, InputForm::Plain),
+                (Some(parameters), _) => {
                     (Some(parameters.raw()), self.originals.get(name).map(|it| it.form.clone()).unwrap_or_default())
                 }
-                None => (Some(tool.schema.as_str()), InputForm::Plain),
+                (None, Definition::Client(schema)) => (Some(schema.as_str()), InputForm::Plain),
             };
             checked.add(name, schema, check.strictness, form);
         }
@@ -189,17 +229,24 @@ impl<'a> Toolbox<'a> {
     }
 
     /// The names upstream of the tools that the client calls this, in one namespace or in any.
-    pub fn find(&self, name: Cow<'a, str>, namespace: Option<Cow<'a, str>>) -> impl Iterator<Item = &Cow<'a, str>> {
-        let from = self.declared.range((name.clone(), namespace.clone().unwrap_or_default(), 0)..);
-        from.take_while(move |((found, within, _), _)| {
-            *found == name && namespace.as_ref().is_none_or(|it| it == within)
-        })
-        .map(|(_, upstream)| upstream)
+    fn find(&self, name: Cow<'a, str>, namespace: Namespace) -> impl Iterator<Item = &Cow<'a, str>> {
+        let is_anywhere = namespace.is_none();
+        let namespace = namespace.filter(|namespace| !namespace.is_empty());
+        let from = self.declared.range((name.clone(), namespace.clone(), 0)..);
+        from.take_while(move |((found, within, _), _)| *found == name && (is_anywhere || namespace == *within))
+            .map(|(_, upstream)| upstream)
+    }
+
+    /// The name upstream of the first tool that has this name and this namespace, or none.
+    fn exactly(&self, name: Cow<'a, str>, namespace: &Namespace) -> Option<&Cow<'a, str>> {
+        let ((found, within, _), upstream) = self.declared.range((name.clone(), namespace.clone(), 0)..).next()?;
+        (*found == name && within == namespace).then_some(upstream)
     }
 
     /// The names upstream of the tools in these namespaces.
-    pub fn within(&self, namespaces: &BTreeSet<Cow<'a, str>>) -> impl Iterator<Item = &Cow<'a, str>> {
-        self.declared.iter().filter(|((_, namespace, _), _)| namespaces.contains(namespace)).map(|(_, name)| name)
+    fn within(&self, namespaces: &BTreeSet<Cow<'a, str>>) -> impl Iterator<Item = &Cow<'a, str>> {
+        let is_within = |namespace: &Namespace| namespace.as_deref().is_some_and(|it| namespaces.contains(it));
+        self.declared.iter().filter(move |((_, namespace, _), _)| is_within(namespace)).map(|(_, name)| name)
     }
 }
 
@@ -208,10 +255,19 @@ pub fn fields(holder: Node<'_>) -> Result<Node<'_>> {
     ["function", "custom", "allowed_tools"].into_iter().find_map(|key| holder.get(key)).unwrap_or(holder).object()
 }
 
-fn qualified<'a>(namespace: Option<&str>, name: Cow<'a, str>) -> Cow<'a, str> {
+fn too_many(definition: Node) -> Failure {
+    let (count, bytes) = (limits::TOOLS, limits::DEFINITION_BYTES);
+    definition.invalid(format_args!("the tools may number {count} and take {bytes} bytes at most."))
+}
+
+fn namespace(name: Option<Node>) -> Result<Namespace> {
+    Ok(name.map(Node::name).transpose()?.filter(|name| !name.is_empty()).map(Rc::from))
+}
+
+fn qualified<'a>(namespace: &Namespace, name: Cow<'a, str>) -> Cow<'a, str> {
     match namespace {
-        Some(namespace) if !namespace.is_empty() => format!("{namespace}__{name}").into(),
-        _ => name,
+        Some(namespace) => format!("{namespace}__{name}").into(),
+        None => name,
     }
 }
 

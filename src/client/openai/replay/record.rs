@@ -1,0 +1,120 @@
+//! Makes the seals of a reply.
+
+use super::{
+    Prefix, Replay, VOIDING_SUFFIX,
+    seal::{self, NO_SIGNATURE},
+};
+use crate::{
+    json::{Json, Text},
+    messages::Sealed,
+};
+use std::mem::take;
+
+/// What a reply has held since its last seal.
+pub struct Recorder {
+    replay: Replay,
+    state: State,
+    /// The digest of all that precedes `lead`.
+    prefix: Prefix,
+    /// What the client gets in its own dialect. It is digested only if a seal follows.
+    lead: Vec<Shown>,
+    /// The blocks after that, which the upstream wants back together or not at all.
+    blocks: Vec<Json<'static>>,
+}
+
+enum Shown {
+    Text { text: Text<'static>, citations: Vec<Json<'static>> },
+    Call { id: Text<'static>, input: Text<'static> },
+}
+
+/// Whether this reply's seals can be replayed.
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    NoneYet,
+    Sent,
+    /// The turn has been edited, so nothing more is sealed.
+    Barred,
+    /// It was edited after a seal had gone out, so its calls' ids say that the seal is void.
+    Voided,
+}
+
+impl Recorder {
+    pub fn new(prefix: Prefix, replay: Replay) -> Self {
+        Self { replay, state: State::NoneYet, prefix, lead: Vec::new(), blocks: Vec::new() }
+    }
+
+    /// Notes that the client's copy of the turn differs from what the model wrote or saw.
+    pub fn note_edit(&mut self) {
+        self.state = match self.state {
+            _ if self.replay == Replay::Always => self.state,
+            State::Sent | State::Voided => State::Voided,
+            State::NoneYet | State::Barred => State::Barred,
+        };
+    }
+
+    pub fn open_text(&mut self) {
+        self.lead.push(Shown::Text { text: Text::default(), citations: Vec::new() });
+    }
+
+    /// Returns the id that the client is to get.
+    pub fn open_call<'a>(&mut self, id: Text<'a>) -> Text<'a> {
+        self.lead.push(Shown::Call { id: id.clone().into_owned(), input: Text::default() });
+        if self.state == State::Voided { Text::joined(&[&id, &Text::escaped(VOIDING_SUFFIX)]) } else { id }
+    }
+
+    /// Adds to the open text, or to the open call's input.
+    pub fn append(&mut self, piece: &Text) {
+        if let Some(Shown::Text { text: so_far, .. } | Shown::Call { input: so_far, .. }) = self.lead.last_mut() {
+            so_far.push(piece);
+        }
+    }
+
+    pub fn cite(&mut self, citation: Json<'static>) {
+        if let Some(Shown::Text { citations, .. }) = self.lead.last_mut() {
+            citations.push(citation);
+        }
+    }
+
+    pub fn add_thinking(&mut self, words: &Text, signature: &Text) {
+        if !signature.is_empty() {
+            self.add_block(seal::thinking_block(words, signature));
+        } else if self.replay == Replay::Always && !words.is_empty() {
+            self.add_block(seal::thinking_block(words, &Text::escaped(NO_SIGNATURE)));
+        }
+    }
+
+    /// Adds redacted thinking, a search or its result.
+    pub fn add_block(&mut self, block: Json<'static>) {
+        self.blocks.push(block);
+    }
+
+    /// Seals the blocks that have been added since the last seal, if there are any and they can be replayed.
+    pub fn seal(&mut self) -> Option<String> {
+        let blocks = take(&mut self.blocks);
+        if blocks.is_empty() || matches!(self.state, State::Barred | State::Voided) {
+            return None;
+        }
+        let lead: Vec<_> = take(&mut self.lead).iter().map(|shown| self.digest(shown)).collect();
+        let sealed = Sealed { blocks: Json::of(blocks), prefix: self.prefix.0, lead: Some(Json::of(lead)) };
+        self.prefix = self.prefix.after("", sealed.blocks.inside());
+        self.state = State::Sent;
+        Some(seal::seal(&sealed))
+    }
+
+    /// Moves the prefix past a block, and returns the block's entry in a seal's `lead`.
+    fn digest(&mut self, shown: &Shown) -> Json<'static> {
+        Json::object(|entry| match shown {
+            Shown::Text { text, citations } => {
+                let text = text.decode();
+                self.prefix = self.prefix.after("", &text);
+                entry.field("type", "text");
+                entry.field("bytes", text.len());
+                entry.optional("citations", Some(citations).filter(|citations| !citations.is_empty()));
+            }
+            Shown::Call { id, input } => {
+                self.prefix = self.prefix.after_call(id.as_escaped(), &input.decode());
+                entry.field("type", "tool_use");
+            }
+        })
+    }
+}

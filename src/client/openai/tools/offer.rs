@@ -1,0 +1,185 @@
+//! Which tools a request offers. Its `tools` is only the start, as items of its history can add and remove some.
+
+use super::{Namespace, Toolbox, fields, namespace, search, too_many};
+use crate::{
+    client::openai::dropped::Dropped,
+    failure::Result,
+    json::{Node, Text},
+    limits,
+};
+use std::{borrow::Cow, collections::BTreeMap};
+
+const TYPES: &str = "function, custom, namespace, tool_search, web_search";
+
+/// The definitions of a request's tools, in order, before they are declared.
+#[derive(Default)]
+pub struct Offer<'a> {
+    entries: Vec<Entry<'a>>,
+    /// The web search, or Chat's options for one.
+    search: Option<Entry<'a>>,
+    /// The positions of the entries before `indexed`. It is filled only once the history changes the tools.
+    positions: BTreeMap<(Namespace, Cow<'a, str>), usize>,
+    indexed: usize,
+    /// How many entries the updates have looked at.
+    steps: usize,
+}
+
+struct Entry<'a> {
+    tool: Node<'a>,
+    namespace: Namespace,
+    /// Its namespace's description, if it is the first tool there. The upstream has no groups of tools.
+    introduction: Option<Node<'a>>,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Offered,
+    Removed,
+}
+
+/// What becomes of a definition whose name is taken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Repeat {
+    /// It is one more tool.
+    Adds,
+    /// It takes the earlier one's place.
+    Replaces,
+}
+
+impl<'a> Offer<'a> {
+    /// Adds a tool of any type, or a namespace of them.
+    pub fn add(&mut self, tool: Node<'a>, repeat: Repeat) -> Result<()> {
+        match &*tool.kind() {
+            "namespace" => {
+                let (namespace, mut about) = (namespace(Some(tool.need("name")?))?, tool.get("description"));
+                for inner in tool.list("tools")? {
+                    let entry = Entry { namespace: namespace.clone(), introduction: about.take(), ..Entry::new(inner) };
+                    self.add_entry(entry, repeat)?;
+                }
+            }
+            kind if search::is_type(kind) => self.add_search(tool),
+            _ => self.add_entry(Entry::new(tool), repeat)?,
+        }
+        Ok(())
+    }
+
+    pub fn add_search(&mut self, options: Node<'a>) {
+        self.search = Some(Entry::new(options));
+    }
+
+    /// Applies the `tools` of a `configuration_update`.
+    pub fn update(&mut self, update: Node<'a>) -> Result<()> {
+        if update.object()?.get("replace").is_some() {
+            self.count_steps(update)?;
+            self.entries.iter_mut().chain(&mut self.search).for_each(|entry| entry.state = State::Removed);
+        }
+        update.list("remove")?.try_for_each(|reference| self.switch(reference, State::Removed))?;
+        update.list("replace")?.chain(update.list("add")?).try_for_each(|entry| match entry.get("reference") {
+            Some(reference) => self.switch(reference, State::Offered),
+            None => self.add(entry, Repeat::Replaces),
+        })
+    }
+
+    /// `most_searches` is the client's limit on calls to hosted tools.
+    pub fn declare(self, tools: &mut Toolbox<'a>, most_searches: Option<u64>, dropped: &mut Dropped) -> Result<()> {
+        if let Some(Entry { tool, state: State::Offered, .. }) = self.search {
+            tools.admit(tool)?;
+            search::options(tool, most_searches, dropped)?.into_iter().for_each(|it| tools.declare_search(it));
+        }
+        for entry in self.entries.iter().filter(|entry| entry.state == State::Offered) {
+            let is_clients = || entry.tool.text_at("execution").is_some_and(|by| by.as_escaped() == "client");
+            match &*entry.tool.kind() {
+                // A hosted one would have nothing to find, as deferred tools are offered at once.
+                "tool_search" if !is_clients() => dropped.note("tools.tool_search"),
+                "" | "function" | "custom" | "tool_search" => entry.declare(tools)?,
+                _ => return Err(entry.tool.need("type")?.unknown(TYPES)),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_entry(&mut self, entry: Entry<'a>, repeat: Repeat) -> Result<()> {
+        let position = if repeat == Repeat::Replaces { self.position(entry.key()?)? } else { None };
+        if let Some(earlier) = position.and_then(|at| self.entries.get_mut(at)) {
+            (earlier.tool, earlier.state) = (entry.tool, State::Offered);
+        } else if self.entries.len() < limits::TOOLS {
+            self.entries.push(entry);
+        } else {
+            return Err(too_many(entry.tool));
+        }
+        Ok(())
+    }
+
+    /// Removes or restores the tool or the namespace that a reference names.
+    fn switch(&mut self, reference: Node<'a>, state: State) -> Result<()> {
+        match &*reference.object()?.kind() {
+            kind if search::is_type(kind) => self.search.iter_mut().for_each(|search| search.state = state),
+            "namespace" => {
+                let namespace = namespace(Some(reference.need("name")?))?;
+                self.count_steps(reference)?;
+                let within = self.entries.iter_mut().filter(|entry| entry.namespace == namespace);
+                within.for_each(|entry| entry.state = state);
+            }
+            _ => {
+                let position = self.position((namespace(reference.get("namespace"))?, name(reference)?))?;
+                position.and_then(|at| self.entries.get_mut(at)).into_iter().for_each(|entry| entry.state = state);
+            }
+        }
+        Ok(())
+    }
+
+    fn position(&mut self, key: (Namespace, Cow<'a, str>)) -> Result<Option<usize>> {
+        while let Some(entry) = self.entries.get(self.indexed) {
+            self.positions.insert(entry.key()?, self.indexed);
+            self.indexed += 1;
+        }
+        Ok(self.positions.get(&key).copied())
+    }
+
+    /// Bounds the changes that go through all the entries.
+    fn count_steps(&mut self, change: Node) -> Result<()> {
+        const MOST_STEPS: usize = 100 * limits::TOOLS;
+        self.steps += self.entries.len();
+        if self.steps <= MOST_STEPS {
+            Ok(())
+        } else {
+            Err(change.invalid("so many tools cannot be replaced so often."))
+        }
+    }
+}
+
+impl<'a> Entry<'a> {
+    fn new(tool: Node<'a>) -> Self {
+        Self { tool, namespace: None, introduction: None, state: State::Offered }
+    }
+
+    fn key(&self) -> Result<(Namespace, Cow<'a, str>)> {
+        Ok((self.namespace.clone(), name(self.tool)?))
+    }
+
+    fn declare(&self, tools: &mut Toolbox<'a>) -> Result<()> {
+        tools.declare(self.tool, &self.namespace)?;
+        let Some((about, namespace)) = self.introduction.zip(self.namespace.as_ref()) else { return Ok(()) };
+        tools.admit(about)?;
+        if let Some((about, tool)) = about.as_text().filter(|about| !about.is_blank()).zip(tools.tools.last_mut()) {
+            let note = format!("\n\nAbout the `{namespace}` tools: {}", about.decode());
+            tool.description.get_or_insert_default().push(&Text::plain(note));
+        }
+        Ok(())
+    }
+}
+
+/// The names upstream of the tools that a `tool_search_output` loads.
+pub fn loaded_names<'a>(output: Node<'a>, tools: &Toolbox<'a>) -> Result<Vec<String>> {
+    let mut loaded = Offer::default();
+    output.list("tools")?.try_for_each(|tool| loaded.add(tool, Repeat::Adds))?;
+    let keys = loaded.entries.iter().map(Entry::key).collect::<Result<Vec<_>>>()?;
+    let names = keys.into_iter().filter_map(|(namespace, name)| tools.exactly(name, &namespace));
+    Ok(names.map(|name| name.clone().into_owned()).collect())
+}
+
+/// A built-in tool has no name, and goes by its type.
+fn name(tool: Node<'_>) -> Result<Cow<'_, str>> {
+    fields(tool)?.get("name").map_or_else(|| Ok(tool.kind()), Node::name)
+}
