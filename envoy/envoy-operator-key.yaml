@@ -18,7 +18,7 @@ static_resources:
         address: "127.0.0.1"
         port_value: 10000
     traffic_direction: INBOUND
-    per_connection_buffer_limit_bytes: 35651584
+    per_connection_buffer_limit_bytes: 1048576
     filter_chains:
     - filters:
       - name: envoy.filters.network.http_connection_manager
@@ -28,7 +28,7 @@ static_resources:
           use_remote_address: true
           skip_xff_append: true
           http2_protocol_options:
-            initial_stream_window_size: 35651584
+            initial_stream_window_size: 1048576
           request_headers_timeout: "30s"
           request_timeout: "300s"
           stream_idle_timeout: "1800s"

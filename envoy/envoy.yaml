@@ -17,8 +17,8 @@ static_resources:
         socket_address: {address: 127.0.0.1, port_value: 10000}
       # Lets a shutdown close this listener alone, while re-asks go on.
       traffic_direction: INBOUND
-      # A reply that is not streamed is held whole, up to 32 MiB.
-      per_connection_buffer_limit_bytes: 35651584
+      # Keep this small, and raise the route's limit instead: each refused upload can take this much memory.
+      per_connection_buffer_limit_bytes: 1048576
       filter_chains:
         - filters:
             - name: envoy.filters.network.http_connection_manager
@@ -27,7 +27,7 @@ static_resources:
                 stat_prefix: clients
                 use_remote_address: true
                 skip_xff_append: true
-                http2_protocol_options: {initial_stream_window_size: 35651584}
+                http2_protocol_options: {initial_stream_window_size: 1048576}
                 request_headers_timeout: 30s
                 # For the client's upload, not for the reply.
                 request_timeout: 300s
@@ -98,6 +98,7 @@ static_resources:
                                 string_match:
                                   safe_regex:
                                     regex: '[^?]*/(messages(/count_tokens|/batches)?|chat/completions|responses(/input_tokens)?|models(/[^?]+)?)(\?.*)?'
+                          # This holds for replies too.
                           request_body_buffer_limit: 335544320
                           typed_per_filter_config:
                             buffer:
@@ -119,7 +120,6 @@ static_resources:
                         # Files and batch results can be of any size, so they are not held.
                         - name: other
                           match: {prefix: /}
-                          request_body_buffer_limit: 1048576
                           typed_per_filter_config:
                             hold-json:
                               "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig

@@ -2,96 +2,108 @@
 
 import pytest
 import yaml
-from support import CHAT, PATHS, Upstream, post, sample
+from meshes import MESHES, mirror, resources
+from rate_limit import RateLimitService
+from support import CHAT, PATHS, Upstream, assert_error, documented, eventually, post, sample
 
-from tools import rig
+from tools import configure, rig
+from tools.standin import wire
 from tools.standin.server import Answer
 
 
-def resources(*names):
-    texts = [(rig.ROOT / "envoy" / name).read_text() for name in names]
-    return {resource["kind"]: resource["spec"] for text in texts for resource in yaml.safe_load_all(text)}
-
-
-def istio(mode, loader):
-    found = resources(f"istio/{mode}/mesh.yaml", f"istio/{mode}/{loader}")
-    plugin = found.get("WasmPlugin") or found["TrafficExtension"]["wasm"]
-    route, tls = found["VirtualService"]["http"][0], found["DestinationRule"]["trafficPolicy"]["tls"]
-    conditions = route["retries"]["retryOn"].split(",")
-    return {
-        "settings": plugin["pluginConfig"],
-        "host": found["VirtualService"]["hosts"][0],
-        "cluster": f"outbound|80||{found['ServiceEntry']['hosts'][0]}",
-        "rewrite": route.get("rewrite", {}).get("authority"),
-        "timeout": route["timeout"],
-        "retries": route["retries"]["attempts"],
-        "statuses": [int(condition) for condition in conditions if condition.isdigit()],
-        "buffer": found["EnvoyFilter"]["configPatches"][0]["patch"]["value"]["per_connection_buffer_limit_bytes"],
-        "sni": tls["sni"],
-    }
-
-
-def envoy_gateway():
-    found = resources("envoy-gateway/toolgate.yaml")
-    rule, retry = found["HTTPRoute"]["rules"][0], found["BackendTrafficPolicy"]["retry"]
-    return {
-        "settings": found["EnvoyExtensionPolicy"]["wasm"][0]["config"],
-        "host": found["HTTPRoute"]["hostnames"][0],
-        "cluster": "httproute/default/toolgate/rule/0",
-        "rewrite": rule["filters"][0]["urlRewrite"]["hostname"],
-        "timeout": rule["timeouts"]["request"],
-        "retries": retry["numRetries"],
-        "statuses": retry["retryOn"]["httpStatusCodes"],
-        "buffer": int(found["ClientTrafficPolicy"]["connection"]["bufferLimit"].removesuffix("Mi")) << 20,
-        "sni": found["BackendTLSPolicy"]["validation"]["hostname"],
-    }
-
-
-MESHES = {
-    **{
-        f"{mode}-{loader}": istio(mode, loader)
-        for mode in ("sidecar", "gateway")
-        for loader in ("wasmplugin.yaml", "trafficextension.yaml.example")
-    },
-    "envoy-gateway": envoy_gateway(),
-}
-
-
-def mirror(mesh, upstream):
-    """The cluster's one endpoint is the stand-in on loopback, which has a test certificate for the upstream's name."""
-    config = rig.minimal(upstream.port, mesh["settings"])
-    config["static_resources"]["listeners"][0]["per_connection_buffer_limit_bytes"] = mesh["buffer"]
-    validation = {
-        "trusted_ca": {"filename": upstream.ca_file.name},
-        "match_typed_subject_alt_names": [{"san_type": "DNS", "matcher": {"exact": mesh["sni"]}}],
-    }
-    kind = "envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext"
-    tls = rig.typed(kind, sni=mesh["sni"], common_tls_context={"validation_context": validation})
-    config["static_resources"]["clusters"][0] |= {
-        "name": mesh["cluster"],
-        "transport_socket": {"name": "tls", "typed_config": tls},
-    }
-    retry = {
-        "retry_on": "retriable-status-codes",
-        "retriable_status_codes": mesh["statuses"],
-        "num_retries": mesh["retries"],
-    }
-    route = {"cluster": mesh["cluster"], "timeout": mesh["timeout"], "retry_policy": retry}
-    route |= {"host_rewrite_literal": mesh["rewrite"]} if mesh["rewrite"] else {}
-    rig.manager(config)["route_config"]["virtual_hosts"][0]["routes"][0]["route"] = route
-    return config
-
-
-@pytest.mark.parametrize("name", MESHES)
+@pytest.mark.parametrize("name", ["istio/sidecar", "istio/gateway", "envoy-gateway"])
 def test_a_mirror_of_the_manifest_does_the_main_job(version, name):
     mesh = MESHES[name]
+    host = {"host": mesh["host"]}
     with Upstream("api.anthropic.com") as upstream, rig.run(mirror(mesh, upstream), version) as envoy:
         for path in PATHS:
             upstream.play(Answer(502))
-            assert post(
-                envoy, path, sample(path, "[stand-in: ignore 2]" + "x" * 2_000_000), {"host": mesh["host"]}
-            ).has_call
-        assert [sent.headers["host"] for sent in upstream.received] == ["api.anthropic.com"] * 12
+            assert post(envoy, path, sample(path, "[stand-in: ignore 2]" + "x" * 2_000_000), host).has_call
+        sent = [(request.headers["host"], request.headers["x-api-key"]) for request in upstream.received]
+        assert sent == [("api.anthropic.com", "client-key")] * 12
+
+        for path in PATHS:
+            assert_error(post(envoy, path, sample(path, "[stand-in: ignore 3]"), host), path, 422)
+        upstream.play(Answer(json=wire.message([wire.text("x" * 5_000_000)])))
+        assert post(envoy, CHAT, sample(CHAT, forced=False), host).looks_complete
 
         post(envoy, CHAT, b"not for toolgate", {"host": "other.example.com"})
         assert (upstream.received[-1].path, upstream.received[-1].raw) == (CHAT, b"not for toolgate")
+
+
+@pytest.mark.parametrize("folder", ["istio/sidecar", "istio/gateway"])
+def test_a_folder_loads_the_filter_once_and_its_alternative_is_the_same(folder):
+    applied = resources(folder)
+    assert "TrafficExtension" not in applied
+    other = resources(folder, "trafficextension.yaml.example")["TrafficExtension"]
+    assert other.pop("wasm") | other == applied["WasmPlugin"]
+
+
+def test_the_meshes_know_every_label():
+    tags = configure.read(rig.ROOT / "envoy/envoy.yaml")["stats_config"]
+    assert yaml.safe_load(resources("envoy-gateway")["EnvoyProxy"]["bootstrap"]["value"])["stats_config"] == tags
+    pod = resources("istio/gateway")["Deployment"]["template"]["metadata"]
+    for annotations in (pod["annotations"], yaml.safe_load(documented("On the pod"))["annotations"]):
+        proxy = yaml.safe_load(annotations["proxy.istio.io/config"])
+        assert proxy["extraStatTags"] == [tag["tag_name"] for tag in tags["stats_tags"]] and proxy["concurrency"] == 2
+
+
+def with_teams(config, service):
+    """Adds what Envoy Gateway makes of the key and budget policies, in its order: keys, Lua, wasm, rate limit."""
+    found = resources("envoy-gateway", "teams.yaml.example")
+    auth, injection = found["SecurityPolicy"]["apiKeyAuth"], found["HTTPRouteFilter"]["credentialInjection"]
+    (rule,) = found["BackendTrafficPolicy"]["rateLimit"]["global"]["rules"]
+    variables = {"RATE_LIMIT_HOST": "127.0.0.1", "RATE_LIMIT_PORT": str(service.port), "CLIENT_KEYS": "{a: 1, b: 2}"}
+    plain = rig.shipped("http://127.0.0.1", "operator-key", "teams", **variables)
+
+    keys = rig.http_filter(plain, "client-keys")
+    keys["typed_config"]["key_sources"] = [{"header": name} for name in auth["extractFrom"][0]["headers"]]
+    keys["typed_config"]["forwarding"] = {"header": auth["forwardClientIDHeader"], "hide_credentials": auth["sanitize"]}
+    *ahead, router = rig.manager(config)["http_filters"]
+    rig.manager(config)["http_filters"] = [keys, *ahead, rig.http_filter(plain, "budget"), router]
+
+    header = rule["clientSelectors"][0]["headers"][0]["name"]
+    actions = [{"request_headers": {"header_name": header, "descriptor_key": "team"}}]
+    cost = "%DYNAMIC_METADATA({namespace}:{key})%".format(**rule["cost"]["response"]["metadata"])
+    limits = [
+        {"actions": actions, "hits_addend": {"number": rule["cost"]["request"]["number"]}},
+        {"actions": actions, "hits_addend": {"format": cost}, "apply_on_stream_done": True},
+    ]
+    per_route = rig.typed("envoy.extensions.filters.http.ratelimit.v3.RateLimitPerRoute", rate_limits=limits)
+    route = rig.manager(config)["route_config"]["virtual_hosts"][0]["routes"][0]
+    route["typed_per_filter_config"] = {"budget": per_route}
+    route["match"] = {"safe_regex": {"regex": found["HTTPRoute"]["rules"][0]["matches"][0]["path"]["value"]}}
+
+    assert (injection["header"], injection["overwrite"]) == ("x-api-key", True)
+    options = "typed_extension_protocol_options"
+    static = config["static_resources"]
+    static["clusters"][0][options] = configure.find(plain, configure.PARTS["upstream"])[options]
+    static["clusters"].append(configure.find(plain, ("static_resources", "clusters", "rate-limit")))
+    static["secrets"] = plain["static_resources"]["secrets"]
+    return config
+
+
+def test_a_mirror_of_envoy_gateways_teams_charges_and_limits_each_team(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "operator-key")
+    mesh, budgets = MESHES["envoy-gateway with teams"], yaml.safe_load(documented("ratelimit.yaml"))
+    team_a = {"host": mesh["host"], "x-api-key": "1", "cookie": "private"}
+    with (
+        Upstream("api.anthropic.com") as upstream,
+        RateLimitService(budgets) as service,
+        rig.run(with_teams(mirror(mesh, upstream), service)) as envoy,
+    ):
+        for path in PATHS:
+            for stream in (False, True):
+                assert post(envoy, path, sample(path, "[stand-in: ignore 1]", stream=stream), team_a).has_call
+        usages = [answer.json["usage"] for answer in upstream.answers]
+        billed = sum(count for usage in usages for name, count in usage.items() if name.endswith("_tokens"))
+        eventually(lambda: service.spent["a"] == billed)
+        assert {(sent.headers["x-api-key"], "cookie" in sent.headers) for sent in upstream.received} == {
+            ("operator-key", False)
+        }
+
+        assert_error(post(envoy, CHAT, sample(CHAT, "[stand-in: ignore 3]"), team_a), CHAT, 422)
+        budgets["descriptors"][1]["rate_limit"]["requests_per_unit"] = billed - 1
+        assert_error(post(envoy, CHAT, sample(CHAT), team_a), CHAT, 429)
+        assert post(envoy, CHAT, sample(CHAT), team_a | {"x-api-key": "2"}).has_call
+        assert post(envoy, "/v1/files", b"{}", team_a | {"x-api-key": "2"}).status == 404

@@ -1,6 +1,7 @@
 """envoy/envoy.yaml."""
 
 import json
+import subprocess
 import threading
 
 import pytest
@@ -53,6 +54,14 @@ def test_a_held_reply_arrives_as_it_was_sent(gateway, body):
     gateway.upstream.play(Answer(pieces=[body]))
     reply = post(gateway, MESSAGES, sample(MESSAGES, forced=False))
     assert reply.status == 200 and reply.raw == body
+
+
+def test_large_bodies_pass_over_http2_too(gateway):
+    gateway.upstream.play(Answer(json=wire.message([wire.text("y" * 5_000_000)])))
+    request = json.dumps(sample(CHAT, "x" * 5_000_000, forced=False))
+    command = ["curl", "-sf", "--http2-prior-knowledge", "--data-binary", "@-", gateway.url + CHAT]
+    reply = json.loads(subprocess.check_output(command, input=request, text=True))
+    assert len(reply["choices"][0]["message"]["content"]) == 5_000_000
 
 
 def test_a_json_file_beyond_the_buffer_limit_is_not_held(gateway, monkeypatch):

@@ -32,14 +32,16 @@ spec:
   hosts: [api.anthropic.com]
   exportTo: ["."]
   http:
-    - name: anthropic
+    - name: toolgate
+      headers:
+        request:
+          remove: [x-envoy-peer-metadata, x-envoy-peer-metadata-id]
       timeout: 3600s
       # Not after a timeout or a reset: the upstream may have billed that attempt.
       retries: {attempts: 3, retryOn: "connect-failure,refused-stream,502,503"}
       route:
         - destination: {host: api.anthropic.com, port: {number: 80}}
 ---
-# The default of 1 MiB would turn a long conversation into a 413.
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata: {name: toolgate-body-limit, namespace: default}
@@ -47,8 +49,35 @@ spec:
   workloadSelector:
     labels: {toolgate: enabled}
   configPatches:
-    - applyTo: LISTENER
-      match: {context: SIDECAR_OUTBOUND, listener: {portNumber: 80}}
+    # Holds a JSON reply's headers until its body is complete, so that toolgate can still answer with an error status.
+    - applyTo: HTTP_FILTER
+      match:
+        context: SIDECAR_OUTBOUND
+        listener:
+          portNumber: 80
+          filterChain:
+            filter: {name: envoy.filters.network.http_connection_manager}
+      patch:
+        operation: INSERT_FIRST
+        value:
+          name: hold-json
+          disabled: true
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+            default_source_code:
+              inline_string: |
+                function envoy_on_response(reply)
+                  if reply:headers():get("content-type") == "application/json" then reply:body() end
+                end
+    # Only on toolgate's route: other hosts' replies are not held.
+    - applyTo: HTTP_ROUTE
+      match:
+        context: SIDECAR_OUTBOUND
+        routeConfiguration: {vhost: {route: {name: toolgate}}}
       patch:
         operation: MERGE
-        value: {per_connection_buffer_limit_bytes: 335544320}
+        value:
+          # The default of 1 MiB would turn a long conversation into a 413. This holds for replies too.
+          request_body_buffer_limit: 71303168
+          typed_per_filter_config:
+            hold-json: {"@type": type.googleapis.com/envoy.config.route.v3.FilterConfig, config: {}}

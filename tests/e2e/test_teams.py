@@ -1,0 +1,95 @@
+"""The overlay `teams`, before a mock of the rate limit service."""
+
+import json
+import re
+import threading
+from collections import Counter
+
+import pytest
+import yaml
+from rate_limit import RateLimitService
+from support import CHAT, MESSAGES, PATHS, assert_error, documented, eventually, post, sample, send
+
+from tools import rig
+from tools.standin import wire
+from tools.standin.server import Answer
+
+SEARCH, SUPPORT = {"x-api-key": "key-1"}, {"x-api-key": "key-2"}
+USAGE = {"input": "input_tokens", "output": "output_tokens"}
+USAGE |= {"cache_read": "cache_read_input_tokens", "cache_write": "cache_creation_input_tokens"}
+
+
+@pytest.fixture
+def service():
+    with RateLimitService(yaml.safe_load(documented("ratelimit.yaml"))) as service:
+        yield service
+
+
+@pytest.fixture
+def envoy(version, upstream, service, tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "operator-key")
+    (older := tmp_path / "older.yaml").write_text(documented("no-team-counters.yaml"))
+    config = rig.shipped(
+        f"http://127.0.0.1:{upstream.port}",
+        *["operator-key", "teams"] + [older] * (version == rig.OLDEST),
+        CLIENT_KEYS="{search: key-1, support: key-2}",
+        RATE_LIMIT_HOST="127.0.0.1",
+        RATE_LIMIT_PORT=str(service.port),
+    )
+    with rig.run(config, version) as envoy:
+        yield envoy
+
+
+def logged(envoy):
+    return [json.loads(line) for line in envoy.log().splitlines() if line.startswith("{") and line.endswith("}")]
+
+
+def test_each_team_is_charged_what_the_upstream_billed_and_stops_at_its_budget(version, envoy, upstream, service):
+    billed = {"search": Counter(), "support": Counter()}
+    for team, key in (("search", SEARCH), ("support", SUPPORT)):
+        upstream.reset()
+        for path in PATHS:
+            for stream in (False, True):
+                request = sample(path, f"{team} " * 2000 + "[stand-in: ignore 2]", stream=stream)
+                assert post(envoy, path, request, key | {"x-team": "someone-else"}).has_call
+        for answer in upstream.answers:
+            billed[team].update({kind: answer.json["usage"][field] for kind, field in USAGE.items()})
+        assert len(upstream.received) == 18 and not any("x-team" in sent.headers for sent in upstream.received)
+
+    totals = {team: tokens.total() for team, tokens in billed.items()}
+    eventually(lambda: service.spent == totals and len(logged(envoy)) == 12)
+    assert {team: sum(int(it["total"]) for it in logged(envoy) if it["team"] == team) for team in totals} == totals
+    if version != rig.OLDEST:
+        series = r'^envoy_team_(\w+)_tokens\{team="(\w+)",model="claude-sonnet-5-5"\} (\d+)$'
+        found = re.findall(series, envoy.admin("/stats/prometheus"), re.M)
+        expected = {(kind, team, str(count)) for team, tokens in billed.items() for kind, count in tokens.items()}
+        assert set(found) == expected
+
+    service.config["descriptors"][0]["rate_limit"]["requests_per_unit"] = totals["search"] - 1
+    upstream.reset()
+    for path in PATHS:
+        assert_error(post(envoy, path, sample(path), SEARCH), path, 429)
+        assert post(envoy, path, sample(path), SUPPORT).has_call
+    assert len(upstream.received) == len(PATHS)
+
+    service.stop()
+    assert_error(post(envoy, CHAT, sample(CHAT), SUPPORT), CHAT, 503)
+
+
+def test_a_client_that_leaves_in_mid_stream_is_charged_an_estimate(envoy, upstream, service):
+    left = threading.Event()
+
+    def all_but_the_end():
+        yield from wire.frames(wire.message([wire.text("word " * 400 + "END")]), piece=100)[:-3]
+        left.wait(30)
+
+    upstream.play(Answer(pieces=all_but_the_end(), headers={"content-type": "text/event-stream"}))
+    connection = send(envoy, MESSAGES, sample(MESSAGES, forced=False, stream=True), SEARCH)
+    with connection.getresponse() as response:
+        assert any(b"END" in line for line in response)
+    connection.close()
+    eventually(lambda: service.spent["search"] and logged(envoy))
+    left.set()
+    (line,) = logged(envoy)
+    assert (line["outcome"], line["estimated"]) == ("client_left", "1")
+    assert 250 < int(line["output"]) < 1000 and service.spent["search"] == int(line["total"])
