@@ -36,12 +36,13 @@ def test_the_metrics_after_a_known_mix_equal_the_counts_sent(version, upstream):
 
         expected = {
             'requests_total{dialect="messages",outcome="ok"}': 2,
-            'requests_total{dialect="responses",outcome="ok"}': 8,
+            'requests_total{dialect="responses",outcome="ok"}': 6,
+            'requests_total{dialect="responses",outcome="broken"}': 2,
             'requests_total{dialect="count_tokens",outcome="ok"}': 1,
-            'requests_total{dialect="chat",outcome="ok"}': 3,
+            'requests_total{dialect="chat",outcome="ok"}': 2,
             'requests_total{dialect="chat",outcome="refused"}': 1,
             'requests_total{dialect="chat",outcome="upstream_error"}': 1,
-            'requests_total{dialect="chat",outcome="broken"}': 2,
+            'requests_total{dialect="chat",outcome="broken"}': 3,
             'forced_total{step="instruct"}': 2,
             'forced_total{step="correct"}': 2,
             'forced_total{step="constrain"}': 2,
@@ -49,6 +50,11 @@ def test_the_metrics_after_a_known_mix_equal_the_counts_sent(version, upstream):
             'forced_total{step="interrupted"}': 3,
             'reasks_total{result="answered"}': 10,
             'reasks_total{result="failed"}': 1,
+            'reask_failures_total{status="429"}': 1,
+            'promises_total{result="kept"}': 2,
+            'promises_total{result="corrected"}': 4,
+            'promises_total{result="unmet"}': 3,
+            'promises_total{result="interrupted"}': 3,
             'tokens_total{model="other",kind="input"}': 10,
             'tokens_total{model="other",kind="output"}': 5,
             **{f'tokens_total{{model="claude-sonnet-5-5",kind="{kind}"}}': count for kind, count in tokens.items()},
@@ -67,6 +73,6 @@ def test_the_access_log_tells_each_requests_story_and_no_secret(version, upstrea
         story = (
             r"status=200 flags=- ms=\d+ request_id=req_\d+ dialect=chat outcome=ok model=claude-sonnet-5-5 "
             r"forced=correct reasks_answered=1 reasks_failed=0 reasks_skipped=0 input=\d+ output=\d+ "
-            r"cache_read=0 cache_write=0\n"
+            r"cache_read=0 cache_write=0 promise=corrected reask_status=- searches=0 estimated=0\n"
         )
         assert re.search(story, envoy.log()) and "SECRET" not in envoy.log()
