@@ -15,7 +15,8 @@ import urllib.request
 
 from tools import configure
 
-DEFAULT_OPTIONS = {"--log-level": "warn", "--file-flush-interval-msec": "200"}
+# toolgate logs its version at the level `info`.
+DEFAULT_OPTIONS = {"--log-level": "warn", "--component-log-level": "wasm:info", "--file-flush-interval-msec": "200"}
 # Both are zero once every reply has ended and has been sent.
 UNFINISHED = r"^http\.clients\.downstream_(rq_active|cx_tx_bytes_buffered)$"
 EXAMPLE = """

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+import tomllib
 from types import SimpleNamespace
 
 import pytest
@@ -17,6 +18,8 @@ from support import CHAT, eventually, get, listens, post, receive, sample, send,
 
 from tools import rig
 from tools.standin.model import NOTICE
+
+VERSION = tomllib.loads((rig.ROOT / "Cargo.toml").read_text())["package"]["version"]
 
 
 def test_the_readmes_request_works_after_make_run_and_ctrl_c_leaves_nothing(tmp_path):
@@ -30,7 +33,9 @@ def test_the_readmes_request_works_after_make_run_and_ctrl_c_leaves_nothing(tmp_
 
     with (
         (tmp_path / "log").open("w") as log,
-        subprocess.Popen(["scripts/run"], cwd=rig.ROOT, env=environment, stdout=log, start_new_session=True) as running,
+        subprocess.Popen(
+            ["scripts/run"], cwd=rig.ROOT, env=environment, stdout=log, stderr=log, start_new_session=True
+        ) as running,
     ):
         try:
             eventually(lambda: all(map(listens, ports.values())), 60)
@@ -41,6 +46,7 @@ def test_the_readmes_request_works_after_make_run_and_ctrl_c_leaves_nothing(tmp_
             os.killpg(running.pid, signal.SIGINT)
     assert not any(map(listens, ports.values()))
     assert request.replace("10000", str(ports["PORT"])) in (tmp_path / "log").read_text()
+    assert f"toolgate {VERSION}" in (tmp_path / "log").read_text()
 
 
 def image_environment(upstream, version, **more):
@@ -104,6 +110,12 @@ def test_the_archive_runs_outside_the_repository(dist, tmp_path, monkeypatch, up
     with rig.run(config) as envoy:
         assert post(envoy, CHAT, sample(CHAT, "[stand-in: ignore 1]")).has_call
         assert NOTICE.encode() in post(envoy, CHAT, sample(CHAT, forced=False, tools=[])).raw
+
+
+def test_images_and_manifests_name_this_version():
+    files = [rig.ROOT / "Dockerfile", rig.ROOT / "docs/kubernetes.md", *rig.ROOT.glob("envoy/**/*.yaml*")]
+    named = re.findall(r"(?:toolgate[:-]|VERSION=)(\d+\.\d+\.\d+)", "".join(file.read_text() for file in files))
+    assert set(named) == {VERSION}
 
 
 def test_the_images_last_layer_holds_plugin_wasm(dist):

@@ -46,6 +46,14 @@ def test_envoy_does_not_start_without_the_key(version, tls_upstream, monkeypatch
         pass
 
 
+def test_nothing_goes_upstream_with_an_empty_key(version, tls_upstream, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "")
+    tls_upstream.reset()
+    with rig.run(tls_upstream.shipped_config("operator-key", CLIENT_KEYS=ONE_CLIENT), version) as envoy:
+        assert_error(post(envoy, CHAT, sample(CHAT)), CHAT, 401)
+    assert tls_upstream.received == []
+
+
 def test_the_key_rotates_without_a_restart(version, tls_upstream, tmp_path):
     def set_key(key):
         (tmp_path / "new").write_text(documented("key.yaml").replace("THE-KEY", key))

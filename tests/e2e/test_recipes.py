@@ -1,0 +1,178 @@
+"""Runs the blocks of docs/recipes.md and docs/envoy.md. Those on keys and teams have files of their own."""
+
+import re
+import subprocess
+import threading
+
+import pytest
+import yaml
+from support import CHAT, MESSAGES, PATHS, Upstream, documented, eventually, post, receive, sample, send, stall_until
+
+from tools import configure, rig
+from tools.standin.server import Answer
+
+REASKED = "[stand-in: ignore 2]"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name):
+        (tmp_path / name).write_text(documented(name))
+        return tmp_path / name
+
+    return save
+
+
+def url(upstream):
+    return f"http://127.0.0.1:{upstream.port}"
+
+
+def test_the_filter_is_replaced_while_a_request_runs(version, upstream, saved, tmp_path):
+    def load(wasm, settings):
+        text = documented("filter.yaml").replace("toolgate.wasm", str(wasm))
+        (tmp_path / "new").write_text(text.replace("{reask:", f"{{{settings}, reask:"))
+        (tmp_path / "new").rename(tmp_path / "filter.yaml")
+
+    def model_sent():
+        assert post(envoy, CHAT, sample(CHAT, model="alias")).has_call
+        return upstream.received[-1].body["model"]
+
+    load(rig.WASM, "aliases: {alias: old}")
+    # An empty custom section makes it another build to Envoy.
+    (newer := tmp_path / "newer.wasm").write_bytes(rig.WASM.read_bytes() + b"\x00\x02\x01x")
+    config = rig.shipped(url(upstream), saved("reloadable.yaml"), FILTER_FILE=str(tmp_path / "filter.yaml"))
+    with rig.run(config, version) as envoy:
+        upstream.play(stall_until(release := threading.Event()))
+        running = send(envoy, CHAT, sample(CHAT, REASKED, stream=True))
+        eventually(lambda: upstream.received)
+        load(newer, "aliases: {alias: new}")
+        eventually(lambda: model_sent() == "new", 60)
+        release.set()
+        assert receive(running).has_call
+
+        load(newer, "mistyped: 1")
+        eventually(lambda: "mistyped: no such setting" in envoy.log())
+        assert model_sent() == "new"
+
+
+def test_requests_and_reasks_fail_over_to_the_second_region(version, saved, tmp_path):
+    with Upstream("first.test") as first, Upstream("second.test") as second:
+        (authorities := tmp_path / "ca.pem").write_bytes(first.ca_file.read() + second.ca_file.read())
+        hosts = {"FIRST_HOST": "first.test", "SECOND_HOST": "second.test"}
+        config = rig.shipped("https://first.test", saved("failover.yaml"), ca_file=str(authorities), **hosts)
+        regions = configure.find(config, (*configure.PARTS["upstream"], "load_assignment", "endpoints"))
+        # Each keeps its name, but is found on loopback.
+        for region, server in zip(regions, (first, second), strict=True):
+            endpoint = region["lb_endpoints"][0]["endpoint"]
+            endpoint.update(hostname=endpoint["address"]["socket_address"]["address"], address=rig.address(server.port))
+        with rig.run(config, version) as envoy:
+            assert post(envoy, CHAT, sample(CHAT)).has_call and second.received == []
+            first.script = lambda _: Answer(529)
+            assert post(envoy, CHAT, sample(CHAT, REASKED)).has_call
+        assert [sent.headers["host"] for sent in first.received] == ["first.test"] * 4
+        assert [sent.headers["host"] for sent in second.received] == ["second.test"] * 3
+
+        regions[0]["lb_endpoints"][0]["endpoint"]["hostname"] = "another.test"
+        with rig.run(config, version) as envoy:
+            assert post(envoy, CHAT, sample(CHAT)).has_call
+        assert len(first.received) == 4, "a certificate for another name was accepted"
+
+
+def test_a_reask_follows_a_header_route_with_its_tenant_and_trace(version, upstream, saved):
+    trace = "463ac35c9f6413ad48485a3953bb6124"
+    headers = {
+        "x-region": "eu",
+        "x-tenant": "t1",
+        "x-b3-traceid": trace,
+        "x-b3-spanid": trace[:16],
+        "x-b3-sampled": "1",
+    }
+    with Upstream() as eu, Upstream() as collector:
+        eu.script = lambda request: None if request.headers.get("x-tenant") == "t1" else Answer(401)
+        config = rig.shipped(url(upstream), saved("by-header.yaml"), EU_UPSTREAM=f"{url(eu)}/eu")
+        config["static_resources"]["clusters"] += [rig.cluster("zipkin", collector.port)]
+        zipkin = {"collector_cluster": "zipkin", "collector_endpoint": "/", "collector_endpoint_version": "HTTP_JSON"}
+        provider = {"name": "zipkin", "typed_config": rig.typed("envoy.config.trace.v3.ZipkinConfig", **zipkin)}
+        rig.manager(config)["tracing"] = {"provider": provider}
+        with rig.run(config, version) as envoy:
+            for path in PATHS:
+                eu.reset()
+                assert post(envoy, path, sample(path, REASKED), headers).has_call
+                assert [(sent.path, sent.headers["x-b3-traceid"]) for sent in eu.received] == [
+                    ("/eu/v1/messages", trace)
+                ] * 3
+                assert [sent.headers["x-tenant"] for sent in eu.received] == ["t1"] * 3
+                assert len({sent.headers["x-request-id"] for sent in eu.received}) == 1
+            assert upstream.received == []
+            assert post(envoy, CHAT, sample(CHAT, REASKED)).has_call and len(upstream.received) == 3
+
+
+def test_requests_and_reasks_are_routed_by_model(version, upstream, saved, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "operator-key")
+    with Upstream() as local:
+        variables = {"LOCAL_UPSTREAM": url(local), "CLIENT_KEYS": "{a: client-key}"}
+        with rig.run(rig.shipped(url(upstream), "operator-key", saved("by-model.yaml"), **variables), version) as envoy:
+            for path in PATHS:
+                for model in ("qwen3", "claude-sonnet-5-5"):
+                    assert post(
+                        envoy, path, sample(path, "x" * 2_000_000 + "[stand-in: ignore 1]", model=model)
+                    ).has_call
+    for server, expected in ((local, ("qwen3", None)), (upstream, ("claude-sonnet-5-5", "operator-key"))):
+        assert [(sent.body["model"], sent.headers.get("x-api-key")) for sent in server.received] == [expected] * 6
+
+
+def test_a_route_can_have_settings_of_its_own(version, upstream, saved):
+    with rig.run(rig.shipped(url(upstream), saved("per-route.yaml")), version) as envoy:
+        assert post(envoy, CHAT, sample(CHAT), {"x-attempts": "1"}).has_call
+        assert not post(envoy, CHAT, sample(CHAT, REASKED), {"x-attempts": "1"}).has_call
+        assert len(upstream.received) == 2
+        assert post(envoy, CHAT, sample(CHAT, REASKED)).has_call
+
+
+def test_the_probe_tells_a_working_route_for_reasks_from_a_broken_one(gateway):
+    command = re.search(r"^curl .*?}'$", (rig.ROOT / "docs/recipes.md").read_text(), re.M | re.S)[0]
+
+    def probe():
+        return subprocess.check_output(command.replace("10000", str(gateway.port)) + " -s", shell=True, text=True)
+
+    assert probe().startswith("HTTP/1.1 422")
+    assert len(gateway.upstream.received) == 3
+    gateway.upstream.play(None, Answer(404))
+    assert probe().startswith("HTTP/1.1 404")
+
+
+def test_the_stanza_for_an_existing_envoy_is_enough(version, upstream):
+    config = rig.minimal(upstream.port, None)
+    stanza = yaml.safe_load(documented("In your HttpConnectionManager").replace("toolgate.wasm", str(rig.WASM)))
+    rig.manager(config)["http_filters"][:0] = stanza["http_filters"]
+    with rig.run(config, version) as envoy:
+        for path in PATHS:
+            assert post(envoy, path, sample(path, REASKED), {"x-api-key": "sk-ant-key"}).has_call
+            assert post(envoy, path, sample(path, "[stand-in: ignore 3]")).status == 422
+
+
+@pytest.mark.parametrize("position", ["before toolgate", "after toolgate"])
+def test_authorization_must_cover_every_dialects_path(version, upstream, position):
+    """Ahead of toolgate it sees the client's path, and after it /v1/messages. One policy for all holds either way."""
+    kind = "envoy.extensions.filters.http.rbac.v3"
+    denial = {"rbac": rig.typed(f"{kind}.RBACPerRoute", rbac={"rules": {"action": "ALLOW"}})}
+    denied_paths = {"messages-only.test": [MESSAGES], "chat-only.test": [CHAT], "all.test": PATHS}
+    config = rig.minimal(upstream.port, {})
+    manager = rig.manager(config)
+    manager["http_filters"].insert(
+        position == "after toolgate", {"name": "rbac", "typed_config": rig.typed(f"{kind}.RBAC")}
+    )
+    (anything,) = manager["route_config"]["virtual_hosts"][0]["routes"]
+    manager["route_config"]["virtual_hosts"] = [
+        {
+            "name": host,
+            "domains": [host],
+            "routes": [anything | {"match": {"path": path}, "typed_per_filter_config": denial} for path in paths]
+            + [anything],
+        }
+        for host, paths in denied_paths.items()
+    ]
+    with rig.run(config, version) as envoy:
+        assert [post(envoy, path, sample(path), {"host": "all.test"}).status for path in PATHS] == [403] * 3
+        skipped = "messages-only.test" if position == "before toolgate" else "chat-only.test"
+        assert post(envoy, CHAT, sample(CHAT), {"host": skipped}).status == 200
