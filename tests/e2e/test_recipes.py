@@ -1,5 +1,7 @@
 """Runs the blocks of docs/recipes.md and docs/envoy.md. Those on keys and teams have files of their own."""
 
+import itertools
+import json
 import re
 import subprocess
 import threading
@@ -78,33 +80,44 @@ def test_requests_and_reasks_fail_over_to_the_second_region(version, saved, tmp_
         assert len(first.received) == 4, "a certificate for another name was accepted"
 
 
-def test_a_reask_follows_a_header_route_with_its_tenant_and_trace(version, upstream, saved):
-    trace = "463ac35c9f6413ad48485a3953bb6124"
-    headers = {
-        "x-region": "eu",
-        "x-tenant": "t1",
-        "x-b3-traceid": trace,
-        "x-b3-spanid": trace[:16],
-        "x-b3-sampled": "1",
-    }
+def test_a_reask_follows_a_header_route_with_its_tenant_in_the_same_trace(version, upstream, saved):
+    own = "463ac35c9f6413ad48485a3953bb6124"
+    clients_trace = {"x-b3-traceid": own, "x-b3-spanid": own[:16], "x-b3-sampled": "1"}
+
+    def seen(header):
+        return {sent.headers[header] for sent in eu.received}
+
     with Upstream() as eu, Upstream() as collector:
-        eu.script = lambda request: None if request.headers.get("x-tenant") == "t1" else Answer(401)
-        config = rig.shipped(url(upstream), saved("by-header.yaml"), EU_UPSTREAM=f"{url(eu)}/eu")
-        config["static_resources"]["clusters"] += [rig.cluster("zipkin", collector.port)]
-        zipkin = {"collector_cluster": "zipkin", "collector_endpoint": "/", "collector_endpoint_version": "HTTP_JSON"}
-        provider = {"name": "zipkin", "typed_config": rig.typed("envoy.config.trace.v3.ZipkinConfig", **zipkin)}
-        rig.manager(config)["tracing"] = {"provider": provider}
+        variables = {"EU_UPSTREAM": f"{url(eu)}/eu", "ZIPKIN_HOST": "127.0.0.1", "ZIPKIN_PORT": str(collector.port)}
+        config = rig.shipped(url(upstream), saved("by-header.yaml"), saved("tracing.yaml"), **variables)
         with rig.run(config, version) as envoy:
-            for path in PATHS:
+            for path, trace in itertools.product(PATHS, ({}, clients_trace)):
                 eu.reset()
-                assert post(envoy, path, sample(path, REASKED), headers).has_call
-                assert [(sent.path, sent.headers["x-b3-traceid"]) for sent in eu.received] == [
-                    ("/eu/v1/messages", trace)
-                ] * 3
-                assert [sent.headers["x-tenant"] for sent in eu.received] == ["t1"] * 3
-                assert len({sent.headers["x-request-id"] for sent in eu.received}) == 1
+                assert post(envoy, path, sample(path, REASKED), {"x-region": "eu", "x-tenant": "t1", **trace}).has_call
+                assert [sent.path for sent in eu.received] == ["/eu/v1/messages"] * 3 and seen("x-tenant") == {"t1"}
+                assert len(seen("x-request-id")) == len(seen("x-b3-traceid")) == 1
+                assert (seen("x-b3-traceid") == {own}) == bool(trace)
             assert upstream.received == []
             assert post(envoy, CHAT, sample(CHAT, REASKED)).has_call and len(upstream.received) == 3
+
+            def spans():
+                reported = [span for sent in collector.received for span in json.loads(sent.raw)]
+                return [span for span in reported if span["traceId"] == upstream.received[0].headers["x-b3-traceid"]]
+
+            eventually(lambda: len(spans()) == 3)
+            (first,) = (span for span in spans() if "parentId" not in span)
+            assert [span["parentId"] for span in spans() if span != first] == [first["id"]] * 2
+
+
+def test_a_header_route_holds_although_the_operators_key_drops_the_header(version, upstream, saved, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "operator-key")
+    with Upstream() as eu:
+        variables = {"EU_UPSTREAM": url(eu), "CLIENT_KEYS": "{a: client-key}"}
+        with rig.run(
+            rig.shipped(url(upstream), "operator-key", saved("by-header.yaml"), **variables), version
+        ) as envoy:
+            assert all(post(envoy, path, sample(path, REASKED), {"x-region": "eu"}).has_call for path in PATHS)
+    assert [sent.headers["x-api-key"] for sent in eu.received] == ["operator-key"] * 9
 
 
 def test_requests_and_reasks_are_routed_by_model(version, upstream, saved, monkeypatch):
