@@ -3,16 +3,20 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from support import MODEL
 
+from tools.standin import search, wire
 from tools.standin.model import NOTICE
+from tools.standin.server import Answer
 
 pytestmark = pytest.mark.agents
 
 SECRET = "the word is quince"
+READ_THE_NOTE = '[stand-in: call exec_command {"cmd": "cat note.txt"}]'
 
 
 def run(pattern, arguments, home, environment):
@@ -46,7 +50,9 @@ def test_claude_code(gateway, tmp_path):
     assert_the_tool_ran(gateway.upstream)
 
 
-def test_codex(gateway, tmp_path):
+@pytest.fixture
+def codex(gateway, tmp_path):
+    """Runs `codex exec` as docs/clients.md sets it up, with more settings if they are given."""
     (tmp_path / ".codex").mkdir()
     (tmp_path / ".codex/config.toml").write_text(f"""
         model = "{MODEL}"
@@ -60,8 +66,63 @@ def test_codex(gateway, tmp_path):
         base_url = "{gateway.url}/v1"
         env_key = "ANTHROPIC_API_KEY"
     """)
-    arguments = ["exec", "--skip-git-repo-check", '[stand-in: call exec_command {"cmd": "cat note.txt"}]']
-    assert NOTICE in run(
-        "lib/*/site-packages/codex_cli_bin/**/codex", arguments, tmp_path, {"ANTHROPIC_API_KEY": "key"}
-    )
+
+    def execute(*arguments, settings=()):
+        command = [*(f"--config={setting}" for setting in settings), "exec", "--skip-git-repo-check", *arguments]
+        return run("lib/*/site-packages/codex_cli_bin/**/codex", command, tmp_path, {"ANTHROPIC_API_KEY": "key"})
+
+    return execute
+
+
+def test_codex_runs_a_tool_and_is_offered_no_search_that_it_did_not_ask_for(codex, gateway):
+    assert NOTICE in codex(READ_THE_NOTE)
     assert_the_tool_ran(gateway.upstream)
+    assert not any(search.is_offered(sent.body) for sent in gateway.upstream.received)
+
+
+def test_codex_survives_a_silence_longer_than_its_idle_timer(codex, gateway):
+    start, ping, *rest = wire.frames(wire.message([wire.text(NOTICE)]))
+
+    def only_pings_for_five_seconds():
+        yield start
+        for _ in range(20):
+            time.sleep(0.25)
+            yield ping
+        yield from rest
+
+    gateway.upstream.play(Answer(pieces=only_pings_for_five_seconds(), headers={"content-type": "text/event-stream"}))
+    assert NOTICE in codex("Think hard.", settings=["model_providers.toolgate.stream_idle_timeout_ms=2500"])
+    assert len(gateway.upstream.received) == 1
+
+
+def test_codex_finishes_a_task_through_a_sub_agent(codex, gateway):
+    report = "The sub-agent has read the note."
+    parents_calls = [
+        ("spawn_agent", {"task_name": "reader", "message": READ_THE_NOTE, "fork_turns": "none"}),
+        ("wait_agent", {"timeout_ms": 30_000}),
+    ]
+
+    def parent_and_sub_agent(request):
+        is_parent = b"Delegate this." in request.raw
+        if not is_parent:
+            # The stand-in itself makes the call, if the task has reached it.
+            return Answer(json=wire.message([wire.text(report)])) if SECRET.encode() in request.raw else None
+        if report.encode() in request.raw or not parents_calls:
+            return Answer(json=wire.message([wire.text(report if report.encode() in request.raw else "No report.")]))
+        suffix, arguments = parents_calls.pop(0)
+        name = next(tool["name"] for tool in request.body["tools"] if tool["name"].endswith(suffix))
+        return Answer(json=wire.message([wire.call(name, arguments)]))
+
+    gateway.upstream.script = parent_and_sub_agent
+    assert report in codex("Delegate this.", settings=["features.multi_agent_v2=true"])
+    assert not gateway.upstream.refusals()
+
+
+@pytest.mark.parametrize("pause", ["", "[stand-in: pause]"], ids=["at once", "paused"])
+def test_codex_searches_and_then_takes_another_turn(codex, gateway, pause):
+    live = ['web_search="live"']
+    assert f"The stand-in found that {search.FINDING}." in codex(f"[stand-in: search the news] {pause}", settings=live)
+    assert NOTICE in codex("resume", "--last", f"Thanks. {READ_THE_NOTE}", settings=live)
+    assert_the_tool_ran(gateway.upstream)
+    replayed = [block["type"] for block in wire.turns(gateway.upstream.received[-1].body)[1][1]]
+    assert replayed[:4] == ["thinking", "server_tool_use", "web_search_tool_result", "thinking"]

@@ -1,13 +1,13 @@
 import json
 
+import openai
 import pydantic
 import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import Response, ResponseStreamEvent
 from support import CHAT, MODEL, RESPONSES, post, sample
 
-import openai
-from tools.standin import wire
+from tools.standin import search, wire
 from tools.standin.model import NOTICE
 from tools.standin.server import Answer
 
@@ -45,6 +45,13 @@ def respond(envoy, stream, **request):
         return events.get_final_response()
 
 
+def validated(reply, path):
+    """The reply, or each of its events, as the SDK's type. The SDK itself does not check them."""
+    whole, piece = (ChatCompletion, ChatCompletionChunk) if path == CHAT else (Response, ResponseStreamEvent)
+    adapter = pydantic.TypeAdapter(piece if reply.events else whole)
+    return [adapter.validate_json(json.dumps(it), strict=True) for it in reply.events or [reply.json]]
+
+
 @pytest.mark.parametrize("stream", [False, True])
 class TestStreamedAndNot:
     def test_a_chat_tool_loop(self, gateway, stream):
@@ -65,6 +72,35 @@ class TestStreamedAndNot:
         assert respond(gateway, stream, input=history, **request).output_text == NOTICE
         assert gateway.upstream.received[1].body["messages"][1]["content"][0]["type"] == "thinking"
 
+    def test_a_chat_tool_loop_replays_its_thinking(self, gateway, stream):
+        steps = "".join(f'[stand-in: call Weather {{"city": "{city}", "days": 1}}]' for city in ("Oslo", "Lima"))
+        history, tools = [{"role": "user", "content": steps}], [openai.pydantic_function_tool(Weather)]
+        while (message := complete(gateway, stream, messages=history, tools=tools).message).tool_calls:
+            assert message.reasoning_details[0]["type"] == "reasoning.encrypted"
+            history += [message, {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "4C"}]
+        assert message.content == NOTICE
+        assert [sent.raw.count(b'"signature"') for sent in gateway.upstream.received] == [0, 1, 2]
+        # Under another system prompt the signatures would be refused, so the thinking stays out.
+        complete(gateway, stream, messages=[{"role": "system", "content": "Be brief."}, *history], tools=tools)
+        assert b'"signature"' not in gateway.upstream.received[-1].raw
+
+    @pytest.mark.parametrize("pause", ["", "[stand-in: pause]"], ids=["at once", "paused"])
+    def test_a_web_search_is_cited_and_replayed(self, gateway, stream, pause):
+        history, tools = [{"role": "user", "content": f"[stand-in: search news] {pause}"}], [{"type": "web_search"}]
+        response = respond(gateway, stream, input=history, tools=tools)
+        (searched,) = (item for item in response.output if item.type == "web_search_call")
+        assert (response.status, searched.status, searched.action.query) == ("completed", "completed", "news")
+        (cited,) = next(item for item in response.output if item.type == "message").content[0].annotations
+        assert (cited.url, response.output_text[cited.start_index : cited.end_index]) == (search.URL, search.FINDING)
+
+        later = [*history, *response.output, {"role": "user", "content": "Thanks."}]
+        assert respond(gateway, stream, input=later, tools=tools).output_text == NOTICE
+        assert b"web_search_tool_result" in gateway.upstream.received[-1].raw
+
+        choice = complete(gateway, stream, messages=history, web_search_options={})
+        assert choice.finish_reason == "stop" and search.FINDING in choice.message.content
+        assert choice.message.annotations[0].url_citation.url == search.URL
+
     @OUTPUTS
     def test_structured_output(self, gateway, stream, expected):
         history = [{"role": "user", "content": "Describe it."}]
@@ -81,14 +117,30 @@ class TestStreamedAndNot:
             wire.call("patch", {"input": "x"}),
         ]
         gateway.upstream.script = lambda _: Answer(json=wire.message(content, stop_reason=stop))
-        for path, more, whole, piece in [
-            (CHAT, {"stream_options": {"include_usage": True}}, ChatCompletion, ChatCompletionChunk),
-            (RESPONSES, {"tools": [{"type": "custom", "name": "patch"}]}, Response, ResponseStreamEvent),
+        for path, more in [
+            (CHAT, {"stream_options": {"include_usage": True}}),
+            (RESPONSES, {"tools": [{"type": "custom", "name": "patch"}]}),
         ]:
             reply = post(gateway, path, sample(path, forced=False, stream=stream, **more))
-            adapter = pydantic.TypeAdapter(piece if stream else whole)
-            validated = [adapter.validate_json(json.dumps(it), strict=True) for it in reply.events or [reply.json]]
-            assert len(validated) > (8 if stream else 0)
+            assert len(validated(reply, path)) > (8 if stream else 0)
+
+    def test_a_search_has_the_sdks_own_types(self, gateway, stream):
+        included = ["web_search_call.action.sources", "web_search_call.results"]
+        for path, more in [
+            (CHAT, {"web_search_options": {}}),
+            (RESPONSES, {"tools": [{"type": "web_search"}], "include": included}),
+        ]:
+            reply = post(gateway, path, sample(path, "[stand-in: search news]", forced=False, stream=stream, **more))
+            assert search.URL in str(validated(reply, path))
+
+
+def test_heartbeats_and_failures_in_a_response_stream_have_the_sdks_own_types(gateway):
+    start, ping, *_ = wire.frames(wire.message([]))
+    overload = f"event: error\ndata: {json.dumps(wire.error('overloaded_error', 'Overloaded'))}\n\n".encode()
+    gateway.upstream.play(Answer(pieces=[start, ping, ping, overload], headers={"content-type": "text/event-stream"}))
+    for words, code in [("Hello", "server_error"), ("[stand-in: ignore 3]", None)]:
+        *_, last = validated(post(gateway, RESPONSES, sample(RESPONSES, words, stream=True)), RESPONSES)
+        assert last.type == "response.failed" and code in (None, last.response.error.code)
 
 
 def test_the_sdk_raises_its_own_errors(gateway):
@@ -112,5 +164,9 @@ def test_the_sdk_raises_its_own_errors(gateway):
         assert list(events)[-1].response.error.code == "server_error"
 
 
-def test_models_are_listed(gateway):
-    assert [(model.id, model.created) for model in client(gateway).models.list()] == [(MODEL, 1780272000)]
+@pytest.mark.parametrize("base", ["/v1", ""])
+def test_models_are_listed_and_tokens_counted_with_or_without_v1(gateway, base):
+    sdk = openai.OpenAI(base_url=gateway.url + base, api_key="client-key", max_retries=0)
+    assert sdk.models.retrieve(MODEL).to_dict() == sdk.models.list().data[0].to_dict()
+    assert sdk.responses.input_tokens.count(model=MODEL, input="Hello").input_tokens > 0
+    assert [(model.id, model.created) for model in sdk.models.list()] == [(MODEL, 1780272000)]

@@ -9,6 +9,8 @@ from tools.standin.model import NOTICE
 QUESTION = {"role": "user", "content": "Weather?"}
 SEARCH_TOOL = {"type": "web_search_20250305", "name": "web_search"}
 SEARCH = search.start("weather")
+CALL = wire.call("weather", {})
+RESULT = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": CALL["id"], "content": "4C"}]}
 CITED = {
     "type": "document",
     "source": {"type": "text", "media_type": "text/plain", "data": "Rain."},
@@ -42,6 +44,7 @@ def ask(upstream, **members):
         (formatted(words={"type": "string", "pattern": "^[^ ]+( [^ ]+){0,7}$"}), "Unsupported regex"),
         (formatted(words={"type": "string", "pattern": r"^\P{L}$"}), "Unsupported regex"),
         ({**formatted(), "messages": [{"role": "user", "content": [CITED]}]}, "Citations"),
+        ({"messages": [QUESTION, {"role": "assistant", "content": [CALL, wire.text("So.")]}, RESULT]}, "prefill"),
         (after(SEARCH), "without its result"),
         (after(SEARCH, {**search.result("another"), "tool_use_id": SEARCH["id"]}), "encrypted_content"),
     ],

@@ -114,6 +114,11 @@ def check_roles(body: Json) -> None:
     if version(body) >= (4, 6):
         is_paused = any(block["type"] == "server_tool_use" for block in turns(body)[-1][1])
         require(roles[-1] != "assistant" or is_paused, NO_PREFILL)
+    if is_thinking(body):
+        for kinds in ([block["type"] for block in turn] for role, turn in turns(body) if role == "assistant"):
+            # The message misleads, but it is the one that was reported. Signed thinking fixes its turn's order.
+            has_text_after_a_call = "tool_use" in kinds and "text" in kinds[kinds.index("tool_use") :]
+            require(not has_text_after_a_call or set(kinds) & set(THINKING), NO_PREFILL)
     for before, role, after in zip(["", *roles], roles, [*roles[1:], "assistant"], strict=False):
         if role == "system":
             require(version(body) >= (4, 8), "role 'system' is not supported on this model")
