@@ -33,7 +33,10 @@ async def repeat(gateway: Gateway, request: bytes, seconds: float) -> list[float
         while True:
             start = time.perf_counter()
             writer.write(request)
-            reply = await http1.read(reader)
+            try:
+                reply = await http1.read(reader)
+            except (EOFError, OSError) as error:
+                raise UnservedError(f"{gateway.name}: the connection broke") from error
             latencies.append(time.perf_counter() - start)
             if reply.status != 200 or time.perf_counter() > deadline:
                 break
@@ -66,7 +69,7 @@ async def side_by_side(trials: dict[str, tuple[Gateway, bytes]]) -> dict[str, fl
             gateway, request = trials[name]
             try:
                 rounds[name].append(await per_request(gateway, request))
-            except (UnservedError, EOFError, OSError) as error:
+            except (UnservedError, OSError) as error:
                 if not gateway.is_peer:
                     raise
                 print(f"{name} does not serve it: {error!r}", file=sys.stderr)

@@ -109,6 +109,9 @@ def verdict(case: Case, reply: http1.Message | None) -> str:
         return f"{WRONG}: a faulted reply looks finished"
     if reading.error:
         return "a clear error"
+    if fault == "cut" and reply.status in (502, 503):
+        # While it holds a whole reply's headers, Envoy answers by itself, in plain text.
+        return "the upstream died, and Envoy said so"
     return "the upstream's spoiled reply, untouched" if case.is_untouched else f"{WRONG}: a fault with no error"
 
 
