@@ -58,22 +58,24 @@ def test_64_clients_are_each_asked_again_and_get_their_own_call(either):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_client_that_leaves_during_a_reask_starts_no_other_and_holds_no_memory(version, upstream, stream):
+def test_a_client_that_leaves_during_a_reask_starts_no_other_and_its_memory_comes_back(version, upstream, stream):
     request, release = sample(CHAT, "[stand-in: ignore 2]" + "x" * 60_000, stream=stream), threading.Event()
     upstream.play(None, stall_until(release))
     # The budget has room for one request, so the next one is asked again only if this one has been freed.
-    with rig.run(rig.minimal(upstream.port, {"reask": {"memory_bytes": 100_000}}), version) as envoy:
+    with rig.run(rig.minimal(upstream.port, {"reask": {"memory_bytes": 100_000}}, holder=True), version) as envoy:
         connection = send(envoy, CHAT, request)
         eventually(lambda: len(upstream.received) == 2)
         assert not post(envoy, CHAT, request).has_call
         connection.close()
         eventually(lambda: departures(envoy) == 1)
-        assert post(envoy, CHAT, request).has_call
+        # Envoy keeps the re-ask until it returns.
+        assert not post(envoy, CHAT, request).has_call
 
         release.set()
         eventually(lambda: "cluster.upstream.upstream_rq_active: 0" in envoy.admin("/stats?filter=rq_active"))
+        assert post(envoy, CHAT, request).has_call
         assert_alive(envoy)
-        assert len(upstream.received) == 2 + 1 + 3 + 1
+        assert len(upstream.received) == 2 + 1 + 1 + 3 + 1
 
 
 @every_dialect

@@ -15,7 +15,8 @@ def test_a_100_mb_request_arrives_whole_and_can_be_asked_again(gateway, path):
     words = 'A line of "text", é.\n' * 3_500_000
     body = json.dumps(sample(path, words)).encode()
     gateway.upstream.play(
-        Answer(json=wire.message([wire.text("No.")])), Answer(json=wire.message([wire.call("weather", {})]))
+        Answer(json=wire.message([wire.text("No.")])),
+        Answer(json=wire.message([wire.call("weather", {"city": "Oslo"})])),
     )
     assert len(body) > 100_000_000 and post(gateway, path, body).has_call
     assert [wire.turns(sent.body)[0][1][0]["text"] == words for sent in gateway.upstream.received] == [True, True]
@@ -40,7 +41,7 @@ def test_envoys_own_413_is_in_the_clients_dialect(version, upstream):
 def test_a_large_reply_is_translated_and_one_past_the_limit_is_not(gateway):
     gateway.upstream.play(*(Answer(json=wire.message([wire.text("x" * size)])) for size in (20 << 20, 33 << 20)))
     assert len(post(gateway, CHAT, sample(CHAT, forced=False)).json["choices"][0]["message"]["content"]) == 20 << 20
-    assert post(gateway, CHAT, sample(CHAT, forced=False)).is_cut
+    assert_error(post(gateway, CHAT, sample(CHAT, forced=False)), CHAT, 502)
 
 
 def test_many_large_requests_at_once_are_served_or_told_to_retry(version, upstream):

@@ -86,23 +86,41 @@ def test_a_reply_header_that_is_not_utf8(either):
 
 @every_dialect
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_reask_that_fails_at_any_point_delivers_the_first_words(either, path, stream):
+def test_a_reask_that_fails_at_any_point_is_that_failure(gateway, path, stream):
     torn = Answer(pieces=[json.dumps(CALLING).encode()[:80]], dies=True)
-    for fault in [
-        hang_up,
-        torn,
-        Answer(),
-        Answer(pieces=[b"\xff"]),
-        Answer(400, wire.error("invalid_request_error", "No.")),
+    for fault, statuses in [
+        (hang_up, (502, 503)),
+        (torn, (502, 503)),
+        (Answer(), (502,)),
+        (Answer(pieces=[b"\xff"]), (502,)),
+        (Answer(401, wire.error("authentication_error", "No.")), (401,)),
     ]:
         for earlier in ([], [Answer(json=PROSE)]):
-            either.upstream.play(Answer(json=PROSE), *earlier, fault)
-            reply = post(either, path, sample(path, stream=stream))
-            assert reply.looks_complete and not reply.has_call and NOTICE[:12].encode() in reply.raw
+            gateway.upstream.reset()
+            gateway.upstream.play(Answer(json=PROSE), *earlier, *[fault] * 20)
+            reply = post(gateway, path, sample(path, stream=stream))
+            assert not reply.looks_complete and not reply.is_cut
+            if stream:
+                assert says_it_failed(reply)
+            else:
+                assert reply.status in statuses
+                assert_error(reply, path, reply.status)
+
+
+@every_dialect
+def test_a_failed_repair_falls_back_to_the_call_where_validity_was_not_promised(either, path):
+    either.upstream.play(Answer(json=wire.message([wire.call("weather", {"town": "Oslo"})])), Answer(500))
+    reply = post(either, path, sample(path))
+    assert reply.has_call and b"town" in reply.raw and len(either.upstream.received) == 2
+
+
+@every_dialect
+def test_without_the_filter_that_holds_json_replies_a_broken_promise_is_a_broken_connection(bare, path):
+    assert post(bare, path, sample(path, "[stand-in: ignore 3]")).is_cut
 
 
 def test_stalls_end_in_time(version, upstream):
-    config, release = rig.minimal(upstream.port, {"reask": {"timeout_seconds": 1}}), threading.Event()
+    config, release = rig.minimal(upstream.port, {"reask": {"timeout_seconds": 1}}, holder=True), threading.Event()
     rig.manager(config)["stream_idle_timeout"] = "2s"
 
     def stalling():
@@ -115,21 +133,22 @@ def test_stalls_end_in_time(version, upstream):
         silent = post(envoy, CHAT, sample(CHAT))
         assert_error(silent, CHAT, 408 if silent.status == 408 else 504)
         assert post(envoy, CHAT, sample(CHAT, stream=True)).is_cut
-        assert post(envoy, CHAT, sample(CHAT)).json["choices"][0]["message"]["content"] == NOTICE
+        assert_error(post(envoy, CHAT, sample(CHAT)), CHAT, 504)
         release.set()
         assert_alive(envoy)
-        assert envoy.counters()['toolgate_requests_total{dialect="chat",outcome="broken"}'] == 1
+        assert envoy.counters()['toolgate_requests_total{dialect="chat",outcome="broken"}'] == 2
 
 
 @pytest.mark.parametrize("cluster", ["unknown", "empty", "closed"])
 def test_a_reask_with_nowhere_to_go(version, upstream, cluster):
-    config = rig.minimal(upstream.port, {"reask": {"cluster": cluster}})
+    config = rig.minimal(upstream.port, {"reask": {"cluster": cluster}}, holder=True)
     closed = rig.minimal(rig.free_port(), None)["static_resources"]["clusters"][0]
     config["static_resources"]["clusters"] += [{"name": "empty"}, {**closed, "name": "closed"}]
     with rig.run(config, version) as envoy:
         for stream in (False, True):
             reply = post(envoy, CHAT, sample(CHAT, "[stand-in: ignore 1]", stream=stream))
-            assert reply.looks_complete and not reply.has_call
+            assert says_it_failed(reply) if stream else reply.status in (502, 503)
+            assert not reply.looks_complete and not reply.is_cut
         assert_alive(envoy)
         assert envoy.counters()['toolgate_reasks_total{result="failed"}'] == 2
 

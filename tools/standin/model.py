@@ -81,8 +81,20 @@ def right_answer(body: Json, directions: Directions, is_reask: bool) -> Json:
         # With a free choice it goes for the first tool, and after a result for the last, which tends to be the answer.
         name = (instruction and instruction[1]) or list(tools)[-1 if results else 0]
         return call(name, example(tools[name], tools[name]))
-    schema = (body.get("output_config", {}).get("format") or body.get("output_format", {})).get("schema")
-    return text(json.dumps(example(schema, schema)) if schema else NOTICE)
+    if (schema := answer_schema(body)) is not None:
+        return text(json.dumps(example(schema, schema)))
+    return text(NOTICE)
+
+
+def answer_schema(body: Json) -> Any:
+    """That of the output format, or else one that toolgate put in the prompt."""
+    if output_format := body.get("output_config", {}).get("format") or body.get("output_format"):
+        return output_format["schema"]
+    prompt = [*blocks(body.get("system")), *(block for _, turn in turns(body) for block in turn)]
+    for block in prompt:
+        if written := block.get("text", "").partition("It must match this JSON Schema: ")[2]:
+            return json.JSONDecoder().raw_decode(written)[0]
+    return None
 
 
 def example(schema: Json, root: Json) -> Any:
@@ -96,7 +108,7 @@ def example(schema: Json, root: Json) -> Any:
         return listed[0]
     if "anyOf" in schema:
         return example(schema["anyOf"][0], root)
-    kind = schema.get("type", "string")
+    kind = schema.get("type", "object" if "properties" in schema else "string")
     kind = kind[0] if isinstance(kind, list) else kind
     if kind == "object":
         return {name: example(schema.get("properties", {}).get(name, {}), root) for name in schema.get("required", [])}
