@@ -121,7 +121,7 @@ static_resources:
                   - name: ":path"
                     string_match:
                       safe_regex:
-                        regex: "(/v1/messages(/count_tokens)?|(/v1)?/(chat/completions|responses(/input_tokens)?|models(/\\w[\\w.:@-]*)?))(\\?.*)?"
+                        regex: "(/v1/messages(/count_tokens)?|(/v1)?/+(chat/completions|responses(/input_tokens)?|models(/\\w[\\w.:@-]*)?)/*)(\\?.*)?"
                   - name: ":method"
                     string_match:
                       safe_regex:

@@ -19,4 +19,4 @@ host:
         headers:
           - name: ":path"
             string_match:
-              safe_regex: {regex: '(/v1/messages|(/v1)?/(chat/completions|responses))(\?.*)?'}
+              safe_regex: {regex: '(/v1/messages|(/v1)?/+(chat/completions|responses)/*)(\?.*)?'}

@@ -48,6 +48,6 @@ host:
           - name: ":path"
             string_match:
               safe_regex:
-                regex: '(/v1/messages(/count_tokens)?|(/v1)?/(chat/completions|responses(/input_tokens)?|models(/\w[\w.:@-]*)?))(\?.*)?'
+                regex: '(/v1/messages(/count_tokens)?|(/v1)?/+(chat/completions|responses(/input_tokens)?|models(/\w[\w.:@-]*)?)/*)(\?.*)?'
     # Files and batches would be open to every client.
     - {name: other, delete: true}

@@ -30,6 +30,6 @@ host:
           - name: ":path"
             string_match:
               safe_regex:
-                regex: "(/v1/messages(/count_tokens)?|(/v1)?/(chat/completions|responses(/input_tokens)?)|\
+                regex: "(/v1/messages(/count_tokens)?|(/v1)?/+(chat/completions|responses(/input_tokens)?)/*|\
                   /v1/projects/\\Q${VERTEX_PROJECT}\\E/locations/\\Q${VERTEX_LOCATION}\\E/publishers/anthropic/models/\
                   \\w([\\w.@-]|%40)*:(rawPredict|streamRawPredict))(\\?.*)?"

@@ -5,7 +5,21 @@ import subprocess
 import threading
 
 import pytest
-from support import CHAT, MESSAGES, PATHS, Upstream, assert_error, get, post, sample, stall_until
+from support import (
+    CHAT,
+    MESSAGES,
+    PATHS,
+    RESPONSES,
+    Upstream,
+    assert_error,
+    eventually,
+    get,
+    post,
+    receive,
+    sample,
+    send,
+    stall_until,
+)
 
 from tools import rig
 from tools.standin import wire
@@ -93,6 +107,25 @@ def test_a_timeout_is_not_retried(version, upstream):
             assert_error(post(envoy, path, sample(path)), path, 504)
     release.set()
     assert len(upstream.received) == len(PATHS)
+
+
+def test_the_request_timeout_ends_a_stalled_upload_but_not_a_slow_reply(version, upstream):
+    config, release = rig.shipped(f"http://127.0.0.1:{upstream.port}"), threading.Event()
+    assert rig.manager(config)["request_timeout"]
+    rig.manager(config)["request_timeout"] = "2s"
+    upstream.script = stall_until(release)
+    with rig.run(config, version) as envoy:
+        waiting = send(envoy, CHAT, sample(CHAT))
+        eventually(lambda: upstream.received)
+        assert_error(post(envoy, CHAT, b"{", {"content-length": "100"}), CHAT, 408)
+        release.set()
+        assert receive(waiting).has_call
+
+
+@pytest.mark.parametrize("path", ["/chat/completions", "/a/v1/responses?x=/y", "/v1//responses/"])
+def test_each_spelling_of_a_path_gets_the_route_that_holds_replies(gateway, path):
+    dialect = CHAT if "chat" in path else RESPONSES
+    assert_error(post(gateway, path, sample(dialect, "x" * 2_000_000 + "[stand-in: ignore 3]")), dialect, 422)
 
 
 @pytest.mark.parametrize("fault", ["another name", "another authority"])
