@@ -113,7 +113,7 @@ fn patterns_mean_what_they_do_in_javascript() {
         (r"^\t\n\v\f\r$", &["\t\n\u{b}\u{c}\r"], &["tnvfr"]),
         ("^{a}x{2,3}y{}$", &["{a}xxy{}"], &["{a}xy{}", "{a}xxxxy{}"]),
         (r"\bcat\B", &["a cats"], &["a cat", "bobcats"]),
-        (r"^(?<year>\d{4})(?:-(?P<m>a|b|c))?$", &["2025", "2025-c"], &["25"]),
+        (r"^(?<the_year>\d{4})(?:-(?P<m>a|b|c))?$", &["2025", "2025-c"], &["25"]),
         (r"(?i)\Ayes\Z", &["YES"], &["yes!", "eyes"]),
         (r"\Ano\z", &["no"], &["not"]),
         (r"^(?!\.)(?=.*[0-9)])(?!.*(\.\.|\)))([a-z.]|\d)+$", &["a.b1"], &[".a1", "ab", "a..1", "a1!"]),
@@ -415,6 +415,16 @@ fn a_union_reports_the_branch_that_was_meant() {
             assert_eq!(faults, Invalid(vec!["lives: is required".into(), "name: is required".into()]));
         }
     }
+    // A wrong type or value deeper inside is a detail, and no sign that another branch was meant.
+    for (rule, fault) in [
+        (json!({"type": "array"}), "a: must be of type array, not object"),
+        (json!({"enum": [1, 2]}), "a: must be one of [1,2]"),
+        (json!({"properties": {"b": {"const": 1}}}), "a.b: must be 1"),
+        (json!({"properties": {"b": {"enum": [1]}}}), "a.b: must be one of [1]"),
+    ] {
+        let schema = json!({"anyOf": [{"required": ["x", "y"]}, {"properties": {"a": rule}}]});
+        assert_eq!(judge(r#"{"a":{"b":2}}"#, &schema.to_string()), invalid(fault));
+    }
     let untagged = r#"{"anyOf":[{"required":["a","b"]},{"required":["c"]},{"required":["d","e"]}]}"#;
     assert_eq!(judge("{}", untagged), invalid("c: is required"));
 }
@@ -445,6 +455,7 @@ fn what_has_one_reading_is_mended_and_the_rest_keeps_its_bytes() {
         (r#"{"enum":["Été","winter","Été"]}"#, r#""éTÉ""#, r#""Été""#),
         (pets, r#"{"k":"cat","lives":"9"}"#, r#"{"k":"cat","lives":9}"#),
         (pets, r#"{"k":"CAT","lives":"9"}"#, r#"{"k":"cat","lives":9}"#),
+        (r#"{"properties":{"a":{"type":"string"}},"maxProperties":1}"#, r#"{"a":null,"b":1}"#, r#"{"b":1}"#),
         (optional, r#"{ "a" : null }"#, "{  }"),
         (optional, r#"{"a":null, "b":null, "n":null}"#, r#"{"n":null}"#),
         (optional, r#"{"x":"\u00e9" , "a":null, "\u0062":null}"#, r#"{"x":"\u00e9" }"#),
@@ -493,6 +504,7 @@ fn costly_shapes_are_checked_to_the_end_within_the_allowance() {
         "items": {"oneOf": (0..60).map(|n| json!({"$ref": format!("#/$defs/{n}")})).collect::<Vec<_>>()}});
     for (schema, value, fault) in [
         (doubling("allOf", json!({"minimum": 2})), json!(1), "must be at least 2"),
+        (doubling("anyOf", json!({"maxLength": 1})), json!("a".repeat(5000)), "must be at most 1"),
         (doubling("anyOf", json!({"minimum": 2})), json!(1), "must be at least 2"),
         (json!({"anyOf": [node("+"), node("-"), node("*"), {"type": "number"}]}), chain, "left.left"),
         (json!({"anyOf": [{"$ref": "#"}, {"$ref": "#"}], "minimum": 2}), json!(1), "must be at least 2"),

@@ -1,4 +1,4 @@
-//! What a failed check has found: the first few problems, and the edits that would mend all of them.
+//! What a failed check has found: the first few problems, and the edits that mend what can be.
 
 use super::{
     fault::{Fault, Problem},
@@ -54,13 +54,10 @@ impl<'a> Findings<'a> {
         faults
     }
 
-    /// The text of `root` with every problem mended, if each has an edit.
+    /// The text of `root` after the edits, if there are any. They may also end a problem that has no edit of its own,
+    /// as when leaving out a null brings an object under `maxProperties`.
     pub fn mended(&self, root: Node) -> Option<String> {
-        if self.is_mendable() { self.edits.apply(root) } else { None }
-    }
-
-    fn is_mendable(&self) -> bool {
-        self.lasting.is_empty() && !self.mendable.is_empty()
+        if self.mendable.is_empty() { None } else { self.edits.apply(root) }
     }
 
     fn iter(&self) -> impl Iterator<Item = &Finding<'a>> {
@@ -137,7 +134,7 @@ impl<'a> Closest<'a> {
         match &self.best {
             Some((least, _)) if distance > *least => {}
             Some((least, best)) if distance == *least => {
-                self.has_rival |= !best.is_mendable() || best.edits != findings.edits;
+                self.has_rival |= distance.lasting > 0 || best.edits != findings.edits;
             }
             _ => {
                 self.best = Some((distance, findings));
@@ -149,9 +146,9 @@ impl<'a> Closest<'a> {
     pub fn into_findings(self, branches: Node<'a>) -> Findings<'a> {
         let mut findings = Findings::default();
         let problem = match self.best {
-            Some((_, best)) if !self.has_rival => return best,
-            // With two readings, nothing may be mended.
-            Some((distance, best)) if distance.mismatch <= Mismatch::Tag => {
+            Some((distance, best)) if !self.has_rival && distance.lasting == 0 => return best,
+            // Nothing is mended for a branch that still would not match, or that is one of two readings.
+            Some((distance, best)) if !self.has_rival || distance.mismatch <= Mismatch::Tag => {
                 keep(&mut findings.lasting, &best.lasting);
                 keep(&mut findings.lasting, &best.mendable);
                 return findings;
