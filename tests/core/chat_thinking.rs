@@ -51,6 +51,7 @@ fn a_wish_that_cannot_be_met_is_named() {
         let played = send(CHAT, json!({"model": model, "reasoning_effort": effort, "max_tokens": limit}));
         assert_eq!(played.dropped(), ["reasoning_effort"]);
     }
+    assert_eq!(send(CHAT, json!({"thinking": true, "reasoning": "high"})).dropped(), ["thinking", "reasoning"]);
 }
 
 #[test]

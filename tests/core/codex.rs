@@ -195,3 +195,23 @@ fn a_call_is_complete_if_the_cut_fell_on_one_that_was_withheld() {
         );
     }
 }
+
+#[test]
+fn a_long_namespace_of_many_tools_is_mapped_back() {
+    let name = "n".repeat(2000);
+    let tools: Vec<_> = (0..2000).map(|number| json!({"type": "function", "name": format!("t{number}")})).collect();
+    let asked = request(RESPONSES, json!({"tools": [{"type": "namespace", "name": name, "tools": tools}]}));
+    let last = tool_names(&ask(RESPONSES, &asked, &[reply(&[])])).pop().unwrap();
+    let item = ask(RESPONSES, &asked, &[reply(&[call(&last, json!({}))])]).whole()["output"][0].take();
+    assert_eq!([&item["namespace"], &item["name"]], [&name, "t1999"]);
+}
+
+#[test]
+fn changes_to_the_tools_are_bounded() {
+    let tools: Vec<_> = (0..1000).map(|number| json!({"type": "function", "name": format!("t{number}")})).collect();
+    let repeated = |item: Value, times| send(RESPONSES, json!({"tools": tools, "input": vec![item; times]}));
+    assert!(repeated(json!({"type": "tool_search_output", "tools": tools}), 10).refusal().contains("10000"));
+    let cleared = json!({"type": "configuration_update", "tools": {"replace": []}});
+    assert_eq!(repeated(cleared.clone(), 100).status(), 200);
+    assert!(repeated(cleared, 101).refusal().contains("so often"));
+}

@@ -7,6 +7,7 @@ use crate::{
             content,
             conversation::Outcome,
             message::{id, name_speaker},
+            sealing::Carrier,
         },
         tools::{self, arguments},
     },
@@ -15,8 +16,8 @@ use crate::{
     messages::Body,
 };
 
-/// The member of an assistant's message that holds its seals, as at OpenRouter.
-pub const DETAILS: &str = "reasoning_details";
+/// The member of an assistant's message that holds its seals.
+pub const DETAILS: &str = Carrier::Details.name();
 
 pub fn read<'a>(draft: &mut Draft<'a, '_>, messages: Node<'a>) -> Result<()> {
     messages.items()?.next().ok_or_else(|| messages.expected("at least one message"))?;

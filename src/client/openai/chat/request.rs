@@ -7,7 +7,7 @@ use super::{
 use crate::{
     client::openai::{
         Draft,
-        request::{Sealing, content, format::JsonFormat, parameters, reasoning::Display},
+        request::{content, format::JsonFormat, parameters, reasoning::Display, sealing::Carrier},
         responses,
         tools::offer::{Offer, Repeat},
     },
@@ -42,7 +42,7 @@ pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     if options.uses_functions {
         draft.parameters.calls = Calls::One;
     }
-    draft.translate(Reply::new(options), Sealing { is_always: false, field: history::DETAILS })
+    draft.translate(Reply::new(options), Carrier::Details)
 }
 
 fn read<'a>(draft: &mut Draft<'a, '_>, body: Node<'a>) -> Result<()> {
@@ -72,6 +72,8 @@ fn read_field<'a>(draft: &mut Draft<'a, '_>, offer: &mut Offer<'a>, field: Node<
             refuse_if(!field.items()?.all(is_text), "the upstream gives only text, and no audio.")?;
         }
         "web_search_options" => offer.add_search(field),
+        // Other servers take a flag or a word here.
+        name @ ("thinking" | "reasoning") if !field.is_object() => draft.dropped.note(name),
         // Anthropic's place for the system prompt.
         "system" => draft.conversation.system(content::blocks(Some(field), &mut draft.dropped)?),
         _ => parameters.read(field, &mut draft.dropped)?,

@@ -11,7 +11,7 @@ mod seal;
 mod turn;
 
 pub use history::{WaitingSearch, keep_intact, supply_thinking};
-pub use prefix::Prefix;
+use prefix::Prefix;
 pub use record::Recorder;
 pub use seal::{holds_search, unseal, unsigned};
 pub use turn::put_calls_last;

@@ -8,10 +8,10 @@ mod media;
 pub mod message;
 pub mod parameters;
 pub mod reasoning;
+pub mod sealing;
 
 use super::{
     dropped::Dropped,
-    replay::{self, Recorder, Replay, WaitingSearch},
     reply::{Output, PartWriter, Shaping},
     token_count,
     tools::{Checking, Toolbox, choice, offer::Offer},
@@ -22,12 +22,14 @@ use crate::{
     forcing::{self, Enforcement, Promise},
     json::{Json, Node},
     messages::{self, Body, Calls, Content, Framing, Request, Role, ToolChoice},
-    models::Model,
+    models::{Effort, Model},
+    schema::Reduced,
 };
 use caching::Outlook;
 use conversation::Conversation;
 use format::JsonFormat;
 use parameters::Parameters;
+use sealing::{Carrier, Sealing};
 use std::borrow::Cow;
 
 /// An OpenAI request, read into the terms that both dialects share.
@@ -43,15 +45,6 @@ pub struct Draft<'a, 'c> {
     pub format: Option<JsonFormat<'a>>,
     pub conversation: Conversation<'a>,
     pub dropped: Dropped,
-}
-
-/// What a dialect needs done about thinking that its clients keep.
-#[derive(Clone, Copy)]
-pub struct Sealing {
-    /// Whether the reply's thinking is sealed even on a model that is not known to think.
-    pub is_always: bool,
-    /// The name in `x-toolgate-dropped` of seals that are not replayed.
-    pub field: &'static str,
 }
 
 impl<'a, 'c> Draft<'a, 'c> {
@@ -83,7 +76,7 @@ impl<'a, 'c> Draft<'a, 'c> {
         Ok(())
     }
 
-    pub fn translate(self, writer: impl PartWriter + 'static, sealing: Sealing) -> Result<Prepared> {
+    pub fn translate(self, writer: impl PartWriter + 'static, carrier: Carrier) -> Result<Prepared> {
         let Self { context, model, model_id, mut parameters, mut tools, format, conversation, mut dropped, .. } = self;
         let config = context.config;
         let mut demand = choice::read(self.choice, &tools, parameters.calls)?;
@@ -96,38 +89,19 @@ impl<'a, 'c> Draft<'a, 'c> {
         let fitted = parameters.apply(&mut request, model, config, &mut dropped);
         let (answer, enforced) = format.as_ref().map(|format| format.arrange(model, &mut tools, &mut demand)).unzip();
         let enforced = enforced.flatten();
-        let effort = fitted.effort.map(|effort| ("effort", Json::of(effort.name())));
-        let output_format = enforced.as_ref().map(|format| ("format", messages::output_format(&format.json)));
-        let output: Vec<_> = effort.into_iter().chain(output_format).collect();
-        if !output.is_empty() {
-            request.set("output_config", Json::amended(None, &output));
-        }
+        set_output(&mut request, fitted.effort, enforced.as_ref());
         tools.settle_strict(model, enforced.map(|format| format.complexity).unwrap_or_default());
         let checked = tools.checked(&demand, if is_forced { Checking::All } else { Checking::Strict });
         let promise = Promise { tools: checked, demand, answer, resumes_pauses: has_search };
         request.tools = tools.tools;
-        let has_sealed = conversation.has_sealed();
+        let sealing = Sealing { carrier, is_thinking: fitted.is_thinking, has_sealed: conversation.has_sealed() };
         conversation.finish(&mut request);
         if let Some(format) = format.as_ref().filter(|_| has_search) {
             let system = request.system.get_or_insert(Content::Blocks(Vec::new()));
             system.edit(|blocks| blocks.push(Body::Text(format.prompt()).into()));
         }
 
-        // The digest takes a pass over the whole request, so it is made only if something may need it.
-        let may_seal = sealing.is_always || fitted.is_thinking || has_search || has_sealed;
-        let recorder = may_seal.then(|| {
-            let replay = if model.needs_thinking { Replay::Always } else { Replay::IfIntact };
-            let is_instructed = promise.demand.required || promise.demand.allowed.is_some();
-            let last_search = if is_instructed { WaitingSearch::IsLeftOut } else { WaitingSearch::Runs };
-            let checked = replay::keep_intact(&mut request, replay, last_search);
-            if checked.has_lost_seals {
-                dropped.note(sealing.field);
-            }
-            Recorder::new(checked.prefix, replay)
-        });
-        if model.needs_thinking && fitted.is_thinking {
-            replay::supply_thinking(&mut request);
-        }
+        let recorder = sealing.apply(&mut request, &promise, model, &mut dropped);
         if config.prompt_caching && model.prompt_caching {
             let continues = offers_tools_unforced || request.turns.iter().any(|turn| turn.role == Role::Assistant);
             parameters.caching.mark(&mut request, if continues { Outlook::Continues } else { Outlook::OneOff });
@@ -161,5 +135,15 @@ impl<'a, 'c> Draft<'a, 'c> {
             reply: ReplyForm::Translated { writer: Box::new(Output::new(writer, shaping)), framing },
             paths,
         })
+    }
+}
+
+fn set_output(request: &mut Request, effort: Option<Effort>, format: Option<&Reduced>) {
+    if effort.is_some() || format.is_some() {
+        let output = Json::object(|output| {
+            output.optional("effort", effort.map(Effort::name));
+            output.optional("format", format.map(|format| messages::output_format(&format.json)));
+        });
+        request.set("output_config", output);
     }
 }

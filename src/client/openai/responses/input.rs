@@ -7,6 +7,7 @@ use crate::{
             content,
             conversation::Outcome,
             message::{id, name_speaker},
+            sealing::Carrier,
         },
         tools::{arguments, offer},
     },
@@ -16,9 +17,6 @@ use crate::{
     names::TOOL_NAME,
     schema::InputForm,
 };
-
-/// The name in `x-toolgate-dropped` of reasoning that is not replayed.
-pub const REASONING: &str = "input.reasoning";
 
 const TYPES: &str = "message, agent_message, reasoning, additional_tools, configuration_update, and the calls and \
     outputs of tools";
@@ -138,7 +136,7 @@ fn read_reasoning(draft: &mut Draft, item: Node) -> Place {
     let words = |key| item.get(key).into_iter().flat_map(Node::children).filter_map(|part| part.text_at("text"));
     let words: Vec<_> = words(if words("content").next().is_some() { "content" } else { "summary" }).collect();
     if !draft.assistant_thinks(&Text::joined(&words.iter().collect::<Vec<_>>())) {
-        draft.dropped.note(REASONING);
+        draft.dropped.note(Carrier::Items.name());
     }
     Place::WithinTurn
 }

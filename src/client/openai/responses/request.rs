@@ -4,7 +4,7 @@ use super::{echo::Echo, input, reply::Reply};
 use crate::{
     client::openai::{
         Draft,
-        request::{Sealing, content, format::JsonFormat, parameters},
+        request::{content, format::JsonFormat, parameters, sealing::Carrier},
         tools::offer::{Offer, Repeat},
     },
     client::{Context, Prepared},
@@ -20,7 +20,7 @@ pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     read(&mut draft, body, &[])?;
     let (model, framing) = (Text::plain(draft.model_id.clone()), Framing::of(draft.parameters.is_streamed));
     let writer = Reply::new(Echo::new(body, (context.now)()), model, framing);
-    draft.translate(writer, Sealing { is_always: true, field: input::REASONING })
+    draft.translate(writer, Carrier::Items)
 }
 
 /// Reads all the fields but those that the caller has `taken`.

@@ -97,11 +97,11 @@ impl<'a> Toolbox<'a> {
     }
 
     /// Adds a tool that the client runs. Chat nests its fields under its type, and Responses and Anthropic do not.
-    fn declare(&mut self, tool: Node<'a>, namespace: &Namespace) -> Result<()> {
+    fn declare(&mut self, tool: Node<'a>, kind: &str, namespace: &Namespace) -> Result<()> {
         self.admit(tool)?;
         let fields = fields(tool)?;
         let parameters = fields.get("parameters").or_else(|| fields.get("input_schema"));
-        let kind = match &*tool.kind() {
+        let kind = match kind {
             // Anthropic calls any tool of the client's custom.
             "custom" if fields.get("input_schema").is_none() => CallKind::Custom,
             TOOL_SEARCH => CallKind::ToolSearch,

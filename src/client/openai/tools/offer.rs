@@ -20,6 +20,8 @@ pub struct Offer<'a> {
     /// The positions of the entries before `indexed`. It is filled only once the history changes the tools.
     positions: BTreeMap<(Namespace, Cow<'a, str>), usize>,
     indexed: usize,
+    /// How many tools have been defined or referred to, repeats included.
+    mentions: usize,
     /// How many entries the updates have looked at.
     steps: usize,
 }
@@ -92,7 +94,7 @@ impl<'a> Offer<'a> {
             match &*entry.tool.kind() {
                 // A hosted one would have nothing to find, as deferred tools are offered at once.
                 "tool_search" if !is_clients() => dropped.note("tools.tool_search"),
-                "" | "function" | "custom" | "tool_search" => entry.declare(tools)?,
+                kind @ ("" | "function" | "custom" | "tool_search") => entry.declare(kind, tools)?,
                 _ => return Err(entry.tool.need("type")?.unknown(TYPES)),
             }
         }
@@ -100,19 +102,19 @@ impl<'a> Offer<'a> {
     }
 
     fn add_entry(&mut self, entry: Entry<'a>, repeat: Repeat) -> Result<()> {
+        self.count_mention(entry.tool)?;
         let position = if repeat == Repeat::Replaces { self.position(entry.key()?)? } else { None };
         if let Some(earlier) = position.and_then(|at| self.entries.get_mut(at)) {
             (earlier.tool, earlier.state) = (entry.tool, State::Offered);
-        } else if self.entries.len() < limits::TOOLS {
-            self.entries.push(entry);
         } else {
-            return Err(too_many(entry.tool));
+            self.entries.push(entry);
         }
         Ok(())
     }
 
     /// Removes or restores the tool or the namespace that a reference names.
     fn switch(&mut self, reference: Node<'a>, state: State) -> Result<()> {
+        self.count_mention(reference)?;
         match &*reference.object()?.kind() {
             kind if search::is_type(kind) => self.search.iter_mut().for_each(|search| search.state = state),
             "namespace" => {
@@ -137,9 +139,14 @@ impl<'a> Offer<'a> {
         Ok(self.positions.get(&key).copied())
     }
 
+    fn count_mention(&mut self, tool: Node) -> Result<()> {
+        self.mentions += 1;
+        if self.mentions <= limits::TOOLS { Ok(()) } else { Err(too_many(tool)) }
+    }
+
     /// Bounds the changes that go through all the entries.
     fn count_steps(&mut self, change: Node) -> Result<()> {
-        const MOST_STEPS: usize = 100 * limits::TOOLS;
+        const MOST_STEPS: usize = 10 * limits::TOOLS;
         self.steps += self.entries.len();
         if self.steps <= MOST_STEPS {
             Ok(())
@@ -158,8 +165,8 @@ impl<'a> Entry<'a> {
         Ok((self.namespace.clone(), name(self.tool)?))
     }
 
-    fn declare(&self, tools: &mut Toolbox<'a>) -> Result<()> {
-        tools.declare(self.tool, &self.namespace)?;
+    fn declare(&self, kind: &str, tools: &mut Toolbox<'a>) -> Result<()> {
+        tools.declare(self.tool, kind, &self.namespace)?;
         let Some((about, namespace)) = self.introduction.zip(self.namespace.as_ref()) else { return Ok(()) };
         tools.admit(about)?;
         if let Some((about, tool)) = about.as_text().filter(|about| !about.is_blank()).zip(tools.tools.last_mut()) {
