@@ -4,6 +4,7 @@
 //! came in, with key order and big numbers intact, and so that an error can name the field at fault.
 
 mod document;
+mod index;
 mod long_string;
 mod node;
 pub mod surrogates;

@@ -2,8 +2,7 @@
 
 use super::{
     Document, Text,
-    document::{Entry, Span},
-    text::unescape,
+    index::{Entry, Span, key_bit},
 };
 use crate::{
     failure::{Failure, Result, excerpt},
@@ -21,7 +20,8 @@ pub struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub(super) fn root_of(document: &'a Document<'a>) -> Self {
-        const NONE: Entry = Entry { key: Span { start: 0, end: 0 }, value: Span { start: 0, end: 0 }, descendants: 0 };
+        const NONE: Entry =
+            Entry { key: Span { start: 0, end: 0 }, value: Span { start: 0, end: 0 }, descendants: 0, key_bits: 0 };
         let (entry, below) = document.entries.split_first().unwrap_or((&NONE, &[]));
         Self { document, entry, below }
     }
@@ -77,11 +77,19 @@ impl<'a> Node<'a> {
     }
 
     /// A member, with null taken as absent. Of repeated keys the last counts, as it does upstream.
+    #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
         self.member(key).filter(|member| !member.is_null())
     }
 
+    /// A member, which may be null.
+    #[inline]
     pub fn member(self, key: &str) -> Option<Self> {
+        let may_have_it = self.entry.key_bits & key_bit(key.as_bytes()) != 0 || self.document.has_escaped_keys;
+        if may_have_it { self.find(key) } else { None }
+    }
+
+    fn find(self, key: &str) -> Option<Self> {
         if self.document.has_escaped_keys {
             return self.children().filter(|member| member.key() == key).last();
         }
@@ -163,8 +171,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn string(self) -> Result<Cow<'a, str>> {
-        let text = self.text()?;
-        Ok(if text.has_escapes() { unescape(self.raw()).into() } else { text.into_escaped() })
+        Ok(self.text()?.decode())
     }
 
     /// The name of a model, a tool or a namespace. Its length is limited, as it gets repeated.

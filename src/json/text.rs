@@ -1,5 +1,6 @@
 //! The inside of a JSON string, still escaped.
 
+use super::long_string;
 use jiter::Jiter;
 use std::borrow::Cow;
 
@@ -44,7 +45,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn decode(&self) -> Cow<'a, str> {
-        if self.has_escapes() { unescape(&["\"", &self.0, "\""].concat()).into() } else { self.0.clone() }
+        if self.has_escapes() { unescape(&self.0).into() } else { self.0.clone() }
     }
 
     pub fn push(&mut self, more: &Text) {
@@ -82,7 +83,11 @@ impl<'a> Text<'a> {
     }
 }
 
-pub(super) fn unescape(quoted: &str) -> String {
+fn unescape(inside: &str) -> String {
+    if let Some(decoded) = long_string::decode(inside) {
+        return decoded;
+    }
+    let quoted = ["\"", inside, "\""].concat();
     let mut parser = Jiter::with_tape(quoted.as_bytes(), Vec::with_capacity(quoted.len()));
     parser.next_str().unwrap_or_default().to_owned()
 }

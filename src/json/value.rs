@@ -1,7 +1,10 @@
 //! The type that tells JSON from text.
 
-use super::{Encode, Node, Object, surrogates, write};
-use jiter::Jiter;
+use super::{
+    Encode, Node, Object,
+    index::{Coverage, Index},
+    surrogates, write,
+};
 use std::borrow::Cow;
 
 /// The text of one well-formed JSON value, which makes it safe to embed in another.
@@ -62,6 +65,7 @@ impl Json<'static> {
 impl<'a> Json<'a> {
     /// `text` if it is one JSON value, with any half of a surrogate pair replaced. Otherwise it is given back.
     pub fn checked(text: Cow<'a, str>) -> Result<Self, Cow<'a, str>> {
+        let is_value = |text: &str| Index::of(text, Coverage::Nothing).is_ok();
         if is_value(&text) {
             return Ok(Self(text));
         }
@@ -76,13 +80,12 @@ impl<'a> Json<'a> {
 
     /// The value that a model's answer consists of, with or without a code fence around it.
     pub fn unfenced(answer: &'a str) -> Option<Self> {
-        if is_value(answer) {
-            return Some(Self(answer.trim().into()));
-        }
-        let (_, opened) = answer.split_once("```")?;
-        let (inside, _) = opened.rsplit_once("```")?;
-        let inside = inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim();
-        is_value(inside).then_some(Self(inside.into()))
+        let fenced = || {
+            let (_, opened) = answer.split_once("```")?;
+            let (inside, _) = opened.rsplit_once("```")?;
+            Self::checked(inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim().into()).ok()
+        };
+        Self::checked(answer.trim().into()).ok().or_else(fenced)
     }
 
     pub fn as_str(&self) -> &str {
@@ -116,9 +119,4 @@ impl<'a> From<Node<'a>> for Json<'a> {
     fn from(node: Node<'a>) -> Self {
         Self(node.raw().into())
     }
-}
-
-fn is_value(text: &str) -> bool {
-    let mut parser = Jiter::new(text.as_bytes());
-    parser.next_skip().is_ok() && parser.finish().is_ok()
 }

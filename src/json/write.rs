@@ -39,7 +39,7 @@ struct List<'o> {
 
 impl List<'_> {
     /// Where the next entry is to be written.
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> &mut String {
         if !std::mem::take(&mut self.is_empty) {
             self.out.push(',');
@@ -50,7 +50,7 @@ impl List<'_> {
 
 impl Object<'_> {
     /// Adds a member under one of the program's own keys, which need no escaping.
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, key: &'static str, value: impl Encode) {
         value.encode(self.key(key));
     }
@@ -99,7 +99,7 @@ impl Object<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn key(&mut self, escaped: &str) -> &mut String {
         let out = self.0.next();
         out.push('"');
