@@ -1,4 +1,4 @@
-//! Envoy's counters.
+//! Envoy's counters. Each call to Envoy has a price, so requests add up here, and the sums go over on the timer.
 
 use crate::report::{Report, Series};
 use proxy_wasm::{hostcalls, types::MetricType};
@@ -6,7 +6,15 @@ use std::cell::RefCell;
 
 thread_local! {
     /// The counters that have risen, of which there are few.
-    static IDS: RefCell<Vec<(Series<'static>, u32)>> = const { RefCell::new(Vec::new()) };
+    static COUNTERS: RefCell<Vec<Counter>> = const { RefCell::new(Vec::new()) };
+}
+
+struct Counter {
+    series: Series<'static>,
+    /// Envoy's name for it.
+    id: u32,
+    /// What Envoy has yet to be told.
+    pending: u64,
 }
 
 pub fn define_fixed() {
@@ -16,14 +24,24 @@ pub fn define_fixed() {
 }
 
 pub fn count(report: &Report) {
-    IDS.with_borrow_mut(|ids| {
+    COUNTERS.with_borrow_mut(|counters| {
         report.count(|series, amount| {
-            let known = ids.iter().find(|(known, _)| *known == series).map(|(_, id)| *id);
-            if let Some(id) = known.or_else(|| define(&series).inspect(|id| ids.push((series.into_owned(), *id)))) {
-                // A lost count must not fail the request.
-                let _ = hostcalls::increment_metric(id, amount as i64);
+            if let Some(counter) = counters.iter_mut().find(|counter| counter.series == series) {
+                counter.pending += amount;
+            } else if let Some(id) = define(&series) {
+                counters.push(Counter { series: series.into_owned(), id, pending: amount });
             }
         });
+    });
+}
+
+pub fn flush() {
+    COUNTERS.with_borrow_mut(|counters| {
+        // Envoy refuses to add nothing.
+        for counter in counters.iter_mut().filter(|counter| counter.pending > 0) {
+            // A lost count must not stop the others.
+            let _ = hostcalls::increment_metric(counter.id, std::mem::take(&mut counter.pending) as i64);
+        }
     });
 }
 

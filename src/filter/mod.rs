@@ -33,6 +33,12 @@ impl Context for Plugin {
     fn on_http_call_response(&mut self, token: u32, header_count: usize, _: usize, _: usize) {
         self.waiting.callout_returned(token, header_count > 0);
     }
+
+    /// A configuration that is replaced gets no further tick.
+    fn on_done(&mut self) -> bool {
+        metrics::flush();
+        true
+    }
 }
 
 impl RootContext for Plugin {
@@ -53,6 +59,7 @@ impl RootContext for Plugin {
     }
 
     fn on_tick(&mut self) {
+        metrics::flush();
         self.waiting.tick();
     }
 

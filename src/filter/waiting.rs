@@ -16,8 +16,8 @@ use std::{
     time::Duration,
 };
 
-/// How often uploads are looked at.
-pub const TICK: Duration = Duration::from_secs(1);
+/// How often uploads are looked at, and counts go over to Envoy.
+pub const TICK: Duration = Duration::from_millis(100);
 const AT_ONCE: Duration = Duration::from_millis(1);
 
 /// What one plugin's requests are waiting for.

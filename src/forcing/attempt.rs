@@ -125,16 +125,16 @@ impl Attempt {
         self.entries.push(Entry { block: Gathered::new(block), role, fate, faults: None });
     }
 
-    pub fn delta(&mut self, delta: Node, terms: &Terms, client: &mut dyn EventWriter) {
+    pub fn delta(&mut self, delta: Node, piece: Delta, terms: &Terms, client: &mut dyn EventWriter) {
         self.allowance.earn(delta.raw().len());
         if self.current == Current::Undecided {
-            self.decide(delta, terms, client);
+            self.decide(&piece, terms, client);
         }
         if let Some(entry) = self.entries.last_mut().filter(|_| self.current != Current::Unrecorded) {
-            entry.block.add(delta);
+            entry.block.add(delta, &piece);
         }
         if matches!(self.current, Current::Live | Current::Unrecorded) {
-            return client.write(Event::Delta(delta));
+            return client.write(Event::Delta(delta, piece));
         }
         self.withheld_deltas = (self.withheld_deltas + 1) % DELTAS_PER_PING;
         if self.withheld_deltas == 0 {
@@ -262,8 +262,8 @@ impl Attempt {
 
     /// Settles an undecided block by its first delta. Text streams if it begins like JSON. A call that comes in one
     /// piece gains nothing by streaming, so it is checked first.
-    fn decide(&mut self, delta: Node, terms: &Terms, client: &mut dyn EventWriter) {
-        let is_live = match Delta::read(delta) {
+    fn decide(&mut self, piece: &Delta, terms: &Terms, client: &mut dyn EventWriter) {
+        let is_live = match piece {
             Delta::Text(piece) if piece.is_blank() => return,
             Delta::Text(piece) => {
                 self.has_live_answer = piece.decode().trim_start().starts_with(['{', '[']);

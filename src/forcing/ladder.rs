@@ -117,7 +117,7 @@ impl Ladder {
                 }
             }
             Event::Open(block) => self.attempt.open(block, &self.terms, client),
-            Event::Delta(delta) => self.attempt.delta(delta, &self.terms, client),
+            Event::Delta(delta, piece) => self.attempt.delta(delta, piece, &self.terms, client),
             Event::Close => self.attempt.close(client),
             Event::End(ending) => self.ending = Some(ending),
             Event::Fail(..) | Event::Ping | Event::Unknown(_) | Event::Remark(_) | Event::Edited => client.write(event),

@@ -123,7 +123,8 @@ fn adopt_written_calls(attempt: &mut Attempt, terms: &Terms, step: &Step) {
             Some(answer) => !matches!(check_answer_call(&call, answer, &mut attempt.allowance).1, Checked::Invalid(_)),
             None => !matches!(check_call(&call, terms, &mut attempt.allowance), Checked::Invalid(_)),
         };
-        is_valid.then_some(call)
+        // A strict call that the third step asked for is an error either way, and this way it names the fault.
+        (is_valid || (step.constraint.is_some() && is_strict(&call, terms))).then_some(call)
     };
     let Some(calls) = calls.iter().enumerate().map(build).collect::<Option<Vec<_>>>() else { return };
     for entry in attempt.entries.iter_mut().filter(|entry| entry.role == Role::Words) {

@@ -13,7 +13,8 @@ pub enum Event<'a> {
     Start(Node<'a>),
     /// A block, which may come with its content.
     Open(Node<'a>),
-    Delta(Node<'a>),
+    /// A delta as it was written, and what it holds.
+    Delta(Node<'a>, Delta<'a>),
     Close,
     /// Prose ahead of something else, in a reply whose answer is JSON. It must not be taken for the answer.
     Remark(Text<'a>),
@@ -24,6 +25,12 @@ pub enum Event<'a> {
     Fail(&'a Failure, Option<Node<'a>>),
     Ping,
     Unknown(Node<'a>),
+}
+
+impl<'a> Event<'a> {
+    pub fn delta(delta: Node<'a>) -> Self {
+        Self::Delta(delta, Delta::read(delta))
+    }
 }
 
 /// Whether a message comes as events or as one JSON object.
@@ -74,6 +81,17 @@ impl<'a> Delta<'a> {
             _ => None,
         };
         piece.unwrap_or(Self::Other)
+    }
+
+    /// A guess at the tokens that it took.
+    pub fn tokens(&self) -> u64 {
+        const BYTES_PER_TOKEN: usize = 4;
+        match self {
+            Self::Text(piece) | Self::Thinking(piece) | Self::Input(piece) => {
+                piece.len().div_ceil(BYTES_PER_TOKEN) as u64
+            }
+            Self::Signature(_) | Self::Other => 0,
+        }
     }
 }
 

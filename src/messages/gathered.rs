@@ -42,10 +42,10 @@ impl Gathered {
         })
     }
 
-    pub fn add(&mut self, delta: Node) {
-        match Delta::read(delta) {
-            Delta::Text(piece) | Delta::Thinking(piece) | Delta::Input(piece) => self.pieces.push(&piece),
-            Delta::Signature(piece) => self.signature.push(&piece),
+    pub fn add(&mut self, delta: Node, piece: &Delta) {
+        match piece {
+            Delta::Text(piece) | Delta::Thinking(piece) | Delta::Input(piece) => self.pieces.push(piece),
+            Delta::Signature(piece) => self.signature.push(piece),
             Delta::Other => self.others.push(delta.to_document()),
         }
     }
@@ -111,7 +111,7 @@ impl Gathered {
     pub fn replay(&self, client: &mut dyn EventWriter) {
         client.write(Event::Open(self.start()));
         for other in &self.others {
-            client.write(Event::Delta(other.root()));
+            client.write(Event::delta(other.root()));
         }
         let (kind, key) = match self.kind {
             BlockKind::Thinking => ("thinking_delta", "thinking"),
@@ -127,7 +127,7 @@ impl Gathered {
                 delta.field(key, piece);
             });
             if let Ok(delta) = parse(delta.as_str()) {
-                client.write(Event::Delta(delta.root()));
+                client.write(Event::delta(delta.root()));
             }
         }
     }

@@ -35,9 +35,9 @@ impl Blocks {
         Ok(())
     }
 
-    /// Takes a `content_block_*` event.
-    pub fn event(&mut self, event: Node, each: Each) -> Result<()> {
-        self.take(event, each)?;
+    /// Takes a `content_block_*` event of this type.
+    pub fn event(&mut self, kind: &str, event: Node, each: Each) -> Result<()> {
+        self.take(kind, event, each)?;
         self.catch_up(each)
     }
 
@@ -54,14 +54,14 @@ impl Blocks {
         self.open.is_none() && self.waiting.is_empty()
     }
 
-    fn take(&mut self, event: Node, each: Each) -> Result<()> {
+    fn take(&mut self, kind: &str, event: Node, each: Each) -> Result<()> {
         let index = event.need("index")?.integer(0)?;
         let open = self.open.filter(|(open, _)| *open == index).map(|(_, kind)| kind);
         if let Some(events) = self.waiting.get_mut(&index).filter(|_| open.is_none()) {
             events.push(event.to_document());
             return Ok(());
         }
-        match &*event.kind() {
+        match kind {
             "content_block_delta" => self.delta(index, open, event, each)?,
             "content_block_start" => {
                 let block = event.need("content_block")?;
@@ -80,11 +80,12 @@ impl Blocks {
     /// `open` is the kind of the delta's block, if that is the open one.
     fn delta(&mut self, index: u64, open: Option<BlockKind>, event: Node, each: Each) -> Result<()> {
         let delta = event.need("delta")?;
+        let piece = Delta::read(delta);
         if open.is_some_and(|kind| !is_prose(kind)) {
-            each(Event::Delta(delta));
+            each(Event::Delta(delta, piece));
             return Ok(());
         }
-        let (kind, empty_block) = match Delta::read(delta) {
+        let (kind, empty_block) = match &piece {
             Delta::Text(piece) if !piece.is_empty() => (BlockKind::Text, r#"{"type":"text","text":""}"#),
             Delta::Thinking(piece) if !piece.is_empty() => {
                 (BlockKind::Thinking, r#"{"type":"thinking","thinking":""}"#)
@@ -94,7 +95,7 @@ impl Blocks {
             }
             _ => {
                 if open.is_some() {
-                    each(Event::Delta(delta));
+                    each(Event::Delta(delta, piece));
                 }
                 return Ok(());
             }
@@ -107,7 +108,7 @@ impl Blocks {
             }
             self.begin(index, parse(empty_block)?.root(), each)?;
         }
-        each(Event::Delta(delta));
+        each(Event::Delta(delta, piece));
         Ok(())
     }
 
@@ -157,7 +158,7 @@ impl Blocks {
                 delta.field("type", "input_json_delta");
                 delta.field("partial_json", input.as_text().unwrap_or_else(|| Text::plain(input.raw())));
             });
-            each(Event::Delta(parse(delta.as_str())?.root()));
+            each(Event::delta(parse(delta.as_str())?.root()));
         }
         Ok(())
     }
@@ -173,7 +174,7 @@ impl Blocks {
         while self.open.is_none()
             && let Some((_, events)) = self.waiting.pop_first()
         {
-            events.iter().try_for_each(|event| self.take(event.root(), each))?;
+            events.iter().try_for_each(|event| self.take(&event.root().kind(), event.root(), each))?;
         }
         Ok(())
     }

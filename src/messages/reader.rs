@@ -152,11 +152,8 @@ impl Message {
         }
         let event = document.root();
         match (&*event.kind(), self.phase == Phase::Started) {
-            ("content_block_delta" | "content_block_start" | "content_block_stop", true) => {
-                self.measure(event);
-                if !self.skims {
-                    self.blocks.event(event, each)?;
-                }
+            (kind @ ("content_block_delta" | "content_block_start" | "content_block_stop"), true) => {
+                self.block_event(kind, event, each)?;
             }
             ("message_start", false) => self.start(event.need("message")?.object()?, each)?,
             ("message_delta", true) => self.message_delta(event),
@@ -205,15 +202,24 @@ impl Message {
         Ok(())
     }
 
-    fn measure(&mut self, event: Node) {
-        const BYTES_PER_TOKEN: usize = 4;
-        /// What keeping a block takes besides its text.
+    fn block_event(&mut self, kind: &str, event: Node, each: Each) -> Result<()> {
+        /// What keeping a block takes besides its text, and what a delta has around its text that is not kept.
         const BYTES_PER_BLOCK: usize = 256;
-        let Some(delta) = event.get("delta") else { return self.content_bytes += event.raw().len() + BYTES_PER_BLOCK };
-        self.content_bytes += delta.raw().len();
-        if let Delta::Text(piece) | Delta::Thinking(piece) | Delta::Input(piece) = Delta::read(delta) {
-            self.streamed_tokens += piece.len().div_ceil(BYTES_PER_TOKEN) as u64;
+        const BYTES_AROUND_DELTA: usize = 64;
+        self.content_bytes += match kind {
+            "content_block_delta" => event.raw().len().saturating_sub(BYTES_AROUND_DELTA).max(1),
+            _ => event.raw().len() + BYTES_PER_BLOCK,
+        };
+        if self.skims {
+            self.streamed_tokens += event.get("delta").map_or(0, |delta| Delta::read(delta).tokens());
+            return Ok(());
         }
+        self.blocks.event(kind, event, &mut |event| {
+            if let Event::Delta(_, piece) = &event {
+                self.streamed_tokens += piece.tokens();
+            }
+            each(event);
+        })
     }
 
     fn message_delta(&mut self, event: Node) {

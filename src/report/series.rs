@@ -24,7 +24,6 @@ const REASK_RESULTS: [&str; 3] = ["answered", "failed", "skipped"];
 impl Report {
     /// Gives each counter that rises, and by how much.
     pub fn count(&self, mut add: impl FnMut(Series, u64)) {
-        // Envoy refuses to add nothing.
         let mut add = |series, amount| {
             if amount > 0 {
                 add(series, amount);

@@ -68,6 +68,8 @@ fn a_strict_call_is_corrected_with_its_faults_and_no_text_comes_twice() {
 fn a_strict_call_that_stays_invalid_is_an_error_that_names_the_field() {
     for (path, stream) in OPENAI {
         let invalid = reply(&[order(json!(500))]);
+        let forced = merged(shop(path, stream), json!({"tool_choice": named_choice(path, "order")}));
+        assert!(ask(path, &forced, &[reply(&[text(r#"{"qty": 500}"#)])]).error_message().contains("its schema: qty"));
         let played = ask(path, &shop(path, stream), &[invalid.clone(), invalid, reply(&[text(r#"{"qty": 500}"#)])]);
         assert!(played.error_message().contains("`order` break its schema: qty"), "{}", played.error_message());
         assert_eq!((played.sent.len(), &*promise(&played)), (3, "unmet"));

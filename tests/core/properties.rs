@@ -61,16 +61,33 @@ fn a_stream_cut_into_any_pieces_gives_the_same_reply_as_the_whole_one() {
 #[test]
 fn a_string_is_accepted_exactly_when_another_parser_accepts_it() {
     let common = ["a", "some more plain text ", r"\n", r#"\""#, "é"];
-    let rare =
-        [r"\\", r"\\\\", r#"\\\""#, r"\/", r"\u00e9", r"\ud83c\udf26", "\"", "\\", r"\x", r"\u12", "\n", "\u{1f}"];
+    let rare = [
+        r"\\",
+        r"\\\\",
+        r#"\\\""#,
+        r"\/",
+        r"\u00e9",
+        r"\t\r\b",
+        r"\ud83c",
+        r"\udf26",
+        "\\\n",
+        r"\ud83c\udf26",
+        "\"",
+        "\\",
+        r"\x",
+        r"\u12",
+        "\n",
+        "\u{1f}",
+    ];
     let (proxy, mut accepted) = (Proxy::default(), 0);
     for seed in 0..10_000 {
         let rng = &mut Rng::with_seed(seed);
         let piece = |rng: &mut Rng| if rng.u8(..20) == 0 { rng.choice(rare) } else { rng.choice(common) }.unwrap();
         let inside: String = (0..rng.usize(..70)).map(|_| piece(rng)).collect();
-        let key = rng.choice(["data", "text"]).unwrap();
-        let body =
-            format!(r#"{{"{key}":"{inside}","model":"m","messages":[{{"role":"user","content":"x{inside}"}}]}}"#);
+        let call = format!(r#"{{"id":"a","function":{{"name":"f","arguments":"{inside}"}}}}"#);
+        let body = format!(
+            r#"{{"model":"m","messages":[{{"role":"user","content":"x{inside}"}},{{"role":"assistant","tool_calls":[{call}]}}],"x":"{inside}"}}"#
+        );
         let played = proxy.play(Message::post(CHAT, &*body), &[whole(&reply(&[]))]);
         match serde_json::from_str::<Value>(&body) {
             Ok(asked) => {
@@ -81,10 +98,29 @@ fn a_string_is_accepted_exactly_when_another_parser_accepts_it() {
                 );
                 accepted += 1;
             }
-            // Half of a surrogate pair is mended, not refused.
-            Err(error) if error.to_string().contains("surrogate") || error.to_string().contains("hex escape") => {}
+            // Half of a surrogate pair is mended, not refused, so whatever goes upstream can be read.
+            Err(error) if error.to_string().contains("surrogate") || error.to_string().contains("hex escape") => {
+                played.sent.iter().for_each(|sent| drop(sent.json()));
+            }
             Err(_) => assert!(played.refusal().contains("not valid JSON"), "seed {seed}"),
         }
     }
-    assert!((3000..8000).contains(&accepted), "{accepted}");
+    assert!((2000..8000).contains(&accepted), "{accepted}");
+}
+
+#[test]
+fn arguments_are_decoded_exactly() {
+    let pieces = ["a", "some more plain text ", "\n", "\t", "\r", "\"", "\\", "\\\\", "é", "🌦", "\u{1}"];
+    for seed in 0..2000 {
+        let rng = &mut Rng::with_seed(seed);
+        let input = json!({"a": (0..rng.usize(..30)).map(|_| rng.choice(pieces).unwrap()).collect::<String>()});
+        let arguments = if rng.bool() { input.to_string() } else { format!("{input:#}").replace("  ", "\t\r") };
+        let calls = [json!({"id": "a", "function": {"name": "f", "arguments": arguments}})];
+        let history = json!([{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": calls}]);
+        assert_eq!(
+            sent(CHAT, json!({"messages": history}))["messages"][1]["content"][0]["input"],
+            input,
+            "seed {seed}"
+        );
+    }
 }

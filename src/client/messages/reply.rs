@@ -25,7 +25,7 @@ impl EventWriter for StreamWriter {
                 });
             }),
             Event::Open(block) => self.open(block),
-            Event::Delta(delta) => self.block_event("content_block_delta", |event| event.field("delta", delta)),
+            Event::Delta(delta, _) => self.block_event("content_block_delta", |event| event.field("delta", delta)),
             Event::Close => {
                 self.block_event("content_block_stop", |_| {});
                 self.index += 1;
@@ -114,9 +114,9 @@ impl EventWriter for WholeWriter {
                 self.head = Some(Json::object(|head| members.for_each(|member| head.copy(member))));
             }
             Event::Open(block) => self.blocks.push(Gathered::new(block)),
-            Event::Delta(delta) => {
+            Event::Delta(delta, piece) => {
                 if let Some(block) = self.blocks.last_mut() {
-                    block.add(delta);
+                    block.add(delta, &piece);
                 }
             }
             Event::End(ending) => {

@@ -78,12 +78,12 @@ impl<D: PartWriter> EventWriter for Output<D> {
             }
             Event::Open(_) if self.shaping.is_prewarming => {}
             Event::Open(block) => self.open_block(block),
-            Event::Delta(delta) => match &mut self.block {
-                OpenBlock::Search(search) => search.add(delta),
+            Event::Delta(delta, piece) => match &mut self.block {
+                OpenBlock::Search(search) => search.add(delta, &piece),
                 OpenBlock::Text { citations, .. } if self.shaping.has_search && delta.get("citation").is_some() => {
                     citations.extend(delta.get("citation").map(Node::to_document));
                 }
-                _ => self.add(Delta::read(delta)),
+                _ => self.add(piece),
             },
             Event::Close => self.close_block(),
             Event::Remark(words) => {
