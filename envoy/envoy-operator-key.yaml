@@ -181,15 +181,6 @@ static_resources:
                     end
                     for _, name in ipairs(others) do request:headers():remove(name) end
                   end
-          - name: retry-resets
-            typed_config:
-              "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-              mutations:
-                request_mutations:
-                - append:
-                    header:
-                      key: x-envoy-retry-on
-                      value: reset
           - *id001
           route_config: *id002
   clusters:

@@ -135,17 +135,7 @@ static_resources:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: reask
-                http_filters:
-                  # Some servers close their connection after a stream, just as the re-ask takes it. A lost re-ask
-                  # would make the client repeat the whole request, so here a retry is the cheaper way.
-                  - name: retry-resets
-                    typed_config:
-                      "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                      mutations:
-                        request_mutations:
-                          - append:
-                              header: {key: x-envoy-retry-on, value: reset}
-                  - *router
+                http_filters: [*router]
                 route_config: *routes
 
   clusters:

@@ -35,7 +35,7 @@ clients:
 # A re-ask carries the headers as the client sent them.
 reask:
   http_filters:
-    - {<<: *known-headers, before: retry-resets}
+    - {<<: *known-headers, before: router}
 
 host:
   response_headers_to_remove: [set-cookie, anthropic-organization-id, anthropic-workspace-id]

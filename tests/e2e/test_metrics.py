@@ -59,7 +59,7 @@ def test_the_metrics_after_a_known_mix_equal_the_counts_sent(version, upstream):
             'tokens_total{model="other",kind="output"}': 5,
             **{f'tokens_total{{model="claude-sonnet-5-5",kind="{kind}"}}': count for kind, count in tokens.items()},
         }
-        eventually(lambda: envoy.log().count("dialect=") == 18)
+        eventually(lambda: sum(envoy.counters().values()) >= sum(expected.values()))
         assert envoy.counters() == {f"toolgate_{series}": count for series, count in expected.items()}
 
 

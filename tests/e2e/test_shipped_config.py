@@ -48,7 +48,7 @@ def test_503_and_529_are_retried_in_a_reask_too(gateway):
     assert len(gateway.upstream.received) == 4
 
 
-def test_a_reset_is_retried_in_a_reask_only(gateway):
+def test_a_reset_is_retried_once_and_in_a_reask_only(gateway):
     def hang_up(_):
         raise ConnectionResetError
 
@@ -57,6 +57,9 @@ def test_a_reset_is_retried_in_a_reask_only(gateway):
     gateway.upstream.play(hang_up)
     assert_error(post(gateway, CHAT, sample(CHAT)), CHAT, 503)
     assert len(gateway.upstream.received) == 4
+    gateway.upstream.play(None, *[hang_up] * 20)
+    assert_error(post(gateway, CHAT, sample(CHAT, "[stand-in: ignore 1]")), CHAT, 503)
+    assert len(gateway.upstream.received) == 7
 
 
 @pytest.mark.parametrize(
