@@ -623,3 +623,10 @@ fn what_is_mended_is_valid_and_what_was_valid_keeps_its_bytes() {
     }
     assert!(mended > 400, "{mended}");
 }
+
+#[test]
+fn patterns_are_paid_for_by_their_compiled_size() {
+    let schema =
+        json!({"allOf": (0..40).map(|n| json!({"pattern": format!("b{{{}}}|", 20_000 + n)})).collect::<Vec<_>>()});
+    assert_eq!(judge_within(r#""a""#, &schema.to_string()), (Valid, true));
+}

@@ -119,3 +119,10 @@ fn an_error_in_anthropics_shape_reaches_a_messages_client_byte_for_byte() {
     let body = r#"{ "type": "error", "error": {"type": "api_error", "message": "No."}, "request_id": "req_1" }"#;
     assert_eq!(play(MESSAGES, &forced(json!({})), &[answer(500, "application/json", body)]).reply.text(), body);
 }
+
+#[test]
+fn the_third_step_keeps_the_lowered_effort_beside_its_format() {
+    let played = ask(MESSAGES, &forced(json!({})), &[stopped("max_tokens", &[thinking("Hm")])]);
+    let output = played.sent[2].json()["output_config"].take();
+    assert_eq!((&output["effort"], &output["format"]["type"]), (&json!("low"), &json!("json_schema")));
+}

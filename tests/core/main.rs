@@ -35,3 +35,4 @@ mod search;
 mod servers;
 mod snapshots;
 mod third_step;
+mod what_counts;
