@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt::Display};
 
+/// A value, or the error that the client is to get.
 pub type Result<T> = std::result::Result<T, Failure>;
 
 /// An error for the client.

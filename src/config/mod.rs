@@ -19,7 +19,7 @@ pub struct Config {
     /// Empty means all.
     hosts: Vec<String>,
     pub(crate) forcing: Forcing,
-    pub(crate) reask: Reask,
+    pub(crate) reask: Reasking,
     pub(crate) upstream: Upstream,
     /// By name in lower case.
     pub(crate) aliases: BTreeMap<String, String>,
@@ -61,7 +61,7 @@ pub(crate) struct Upstream {
 }
 
 /// The settings under `reask`.
-pub(crate) struct Reask {
+pub(crate) struct Reasking {
     pub cluster: Option<String>,
     pub authority: Option<String>,
     /// More of the client's headers for a re-ask that goes straight to the cluster, in lower case.
@@ -81,7 +81,7 @@ impl Default for Config {
                 instruction: Wording::new(INSTRUCTION),
                 correction: Wording::new(CORRECTION),
             },
-            reask: Reask {
+            reask: Reasking {
                 cluster: None,
                 authority: None,
                 headers: Vec::new(),

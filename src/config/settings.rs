@@ -1,6 +1,6 @@
 //! Reads the settings. An unknown key or a bad value is an error that names it.
 
-use super::{Config, Forcing, Reask, TOOLS_PLACEHOLDER, Upstream, Wording, protobuf};
+use super::{Config, Forcing, Reasking, TOOLS_PLACEHOLDER, Upstream, Wording, protobuf};
 use crate::{
     failure::Result,
     json::{self, Document, Node},
@@ -45,7 +45,7 @@ const FORCING: &[Setting<Forcing>] = &[
     ("correction", |forcing, value| wording(value).map(|text| forcing.correction = text)),
 ];
 
-const REASK: &[Setting<Reask>] = &[
+const REASK: &[Setting<Reasking>] = &[
     ("cluster", |reask, value| name(value).map(|name| reask.cluster = Some(name))),
     ("authority", |reask, value| host(value).map(|host| reask.authority = Some(host))),
     ("headers", |reask, value| header_names(value).map(|names| reask.headers = names)),

@@ -3,7 +3,7 @@
 use super::{Action, Callout, Chunk, Delivery, Host, Replacement, Shared, Stage, Step, Transition, callout};
 use crate::{
     failure::{Failure, Result},
-    forcing::{Kept, Next},
+    forcing::{FirstRequest, Next},
     headers::{EVENT_STREAM, Headers},
     messages::{self, Framing, Reader},
     report::{Outcome, ReaskFailure, Report},
@@ -135,7 +135,7 @@ impl Reask {
             cluster.ok_or_else(|| Failure::new(502, "toolgate has no cluster to ask again (reask.cluster)."))?;
         let ladder = self.delivery.ladder.as_mut().ok_or_else(Failure::out_of_memory)?;
         let lease = match ladder.kept() {
-            Kept::Request(first, lease) if shared.heap(host).has_room(3, first.len()) => lease.clone(),
+            FirstRequest::Kept(first, lease) if shared.heap(host).has_room(3, first.len()) => lease.clone(),
             _ => return Err(Failure::out_of_memory()),
         };
         let body = ladder.question(&shared.config.forcing)?;

@@ -4,7 +4,7 @@ use super::{Action, Chunk, Host, Sent, Shared, Stage, Step, Transition};
 use crate::{
     client::{Context, Prepared},
     failure::{Failure, Result},
-    forcing::{Enforcement, Kept, Ladder},
+    forcing::{Enforcement, FirstRequest, Ladder},
     json, limits,
     memory::Heap,
     report::{Outcome, Rung},
@@ -122,7 +122,12 @@ fn rewrite(size: usize, shared: &mut Shared, host: &impl Host) -> Result<Transit
     let text = json::utf8(&bytes)?;
     let mut prepared = prepare(text, shared, host)?;
     let has_byte_order_mark = text.len() < size;
-    let body = prepared.body.take().or_else(|| has_byte_order_mark.then(|| text.into())).map(Rc::new);
+    let body = prepared.body.take().or_else(|| has_byte_order_mark.then(|| text.into()));
+    // Its buffer was sized by the client's body, which may have been far larger.
+    let body = body.map(|mut body| {
+        body.shrink_to(body.len() + body.len() / 8 + 4096);
+        Rc::new(body)
+    });
     drop(bytes);
     make_room(body.as_ref().map_or(0, |body| body.len()).max(size), shared)?;
     let own = host.heap_bytes().saturating_sub(before.used + body.as_ref().map_or(0, |body| body.capacity() as u64));
@@ -175,7 +180,7 @@ fn send(prepared: Prepared, body: Option<&Rc<String>>, shared: &mut Shared) -> S
         }
         Some(Enforcement::Checked(terms)) => {
             let needed = body.filter(|_| terms.may_reask(&shared.config.forcing));
-            Some(Box::new(Ladder::new(terms, needed.map_or(Kept::Nothing, |body| keep(body, shared)))))
+            Some(Box::new(Ladder::new(terms, needed.map_or(FirstRequest::Gone, |body| keep(body, shared)))))
         }
     };
     shared.is_request_sent = true;
@@ -183,13 +188,13 @@ fn send(prepared: Prepared, body: Option<&Rc<String>>, shared: &mut Shared) -> S
 }
 
 /// Past the budget, a request goes on with its first attempt alone.
-fn keep(body: &Rc<String>, shared: &mut Shared) -> Kept {
+fn keep(body: &Rc<String>, shared: &mut Shared) -> FirstRequest {
     let (mut lease, limit) = (shared.budgets.kept.lease(), shared.config.reask.memory_bytes);
     if lease.resize(body.len(), limit) {
-        return Kept::Request(body.clone(), lease.into());
+        return FirstRequest::Kept(body.clone(), lease.into());
     }
     shared.report.reask_skipped = true;
-    if body.len() as u64 > limit { Kept::Nothing } else { Kept::CrowdedOut }
+    if body.len() as u64 > limit { FirstRequest::Gone } else { FirstRequest::CrowdedOut }
 }
 
 fn refuse(failure: &Failure, shared: &mut Shared) -> Transition {

@@ -24,9 +24,9 @@ pub(super) struct Sent {
 
 /// Whether anything follows a reply's headers.
 #[derive(Clone, Copy, PartialEq)]
-enum Body {
-    Follows,
-    Missing,
+enum Sequel {
+    Body,
+    Nothing,
 }
 
 impl Sent {
@@ -37,15 +37,15 @@ impl Sent {
         host: &impl Host,
     ) -> Transition {
         let head = Head { headers: Headers(host.headers()), dropped: std::mem::take(&mut self.dropped) };
-        let body = if end_of_stream { Body::Missing } else { Body::Follows };
+        let sequel = if end_of_stream { Sequel::Nothing } else { Sequel::Body };
         if let ReplyForm::Unserved = self.reply {
-            return unserved(head, body, shared, host);
+            return unserved(head, sequel, shared, host);
         }
         if head.headers.status() >= 300 {
-            return self.error(head, body, shared, host);
+            return self.error(head, sequel, shared, host);
         }
         let is_stream = head.headers.has_type(EVENT_STREAM);
-        let problem = unusable(&head.headers, body);
+        let problem = unusable(&head.headers, sequel);
         let (writer, writes): (Box<dyn EventWriter>, _) = match (self.reply, &self.ladder, problem) {
             (ReplyForm::Messages(_), None, None) => {
                 return (Stage::Watching(Watch::new(Framing::of(is_stream)).into()), Step::default());
@@ -78,9 +78,9 @@ impl Sent {
 
     /// No count tells which schemas the upstream will refuse, and its reason is in a body that has not come yet. So on
     /// any 400 to a request that carried one, the upstream is asked again without.
-    fn error(mut self: Box<Self>, head: Head, body: Body, shared: &mut Shared, host: &impl Host) -> Transition {
+    fn error(mut self: Box<Self>, head: Head, sequel: Sequel, shared: &mut Shared, host: &impl Host) -> Transition {
         let may_be_schema =
-            head.headers.status() == 400 && body == Body::Follows && error_outcome(host) == Outcome::UpstreamError;
+            head.headers.status() == 400 && sequel == Sequel::Body && error_outcome(host) == Outcome::UpstreamError;
         if may_be_schema
             && self.ladder.as_mut().is_some_and(|ladder| ladder.ask_without_schemas())
             && let ReplyForm::Translated { writer, framing } = self.reply
@@ -92,9 +92,9 @@ impl Sent {
             return (stage, step);
         }
         let is_checked = self.ladder.is_some();
-        self.ladder.into_iter().for_each(|ladder| ladder.close(&mut shared.report));
+        self.close(&mut shared.report);
         let is_rewritten = shared.endpoint.api == Api::OpenAi || is_checked;
-        treat_error(head, body, is_rewritten, shared, host)
+        treat_error(head, sequel, is_rewritten, shared, host)
     }
 }
 
@@ -102,44 +102,44 @@ impl Sent {
 pub(super) fn early_reply(end_of_stream: bool, shared: &mut Shared, host: &impl Host) -> Transition {
     let head = Head { headers: Headers(host.headers()), dropped: String::new() };
     if head.headers.status() >= 300 {
-        let body = if end_of_stream { Body::Missing } else { Body::Follows };
-        return treat_error(head, body, shared.endpoint.api == Api::OpenAi, shared, host);
+        let sequel = if end_of_stream { Sequel::Nothing } else { Sequel::Body };
+        return treat_error(head, sequel, shared.endpoint.api == Api::OpenAi, shared, host);
     }
     let failure = Failure::bad_reply("it came before the request was complete.");
     head.answer_instead(&failure, Outcome::UpstreamError, shared, host)
 }
 
 /// Gives an error the client's shape. One that is no JSON passes if the upstream sent it to a request that did too.
-fn treat_error(head: Head, body: Body, is_rewritten: bool, shared: &mut Shared, host: &impl Host) -> Transition {
+fn treat_error(head: Head, sequel: Sequel, is_rewritten: bool, shared: &mut Shared, host: &impl Host) -> Transition {
     let outcome = error_outcome(host);
     shared.report.outcome = outcome;
     let is_readable = head.headers.has_type(JSON) && !head.headers.is_compressed();
     let status = head.headers.status();
-    match body {
+    match sequel {
         _ if outcome == Outcome::UpstreamError && !is_rewritten && !is_readable => (Stage::Passing, Step::default()),
-        Body::Missing => head.answer_instead(&messages::error::from_reply(status, b""), outcome, shared, host),
-        Body::Follows => (Stage::Replacing(Replacement::Error(status)), Step::go(head.changes(JSON, shared, host))),
+        Sequel::Nothing => head.answer_instead(&messages::error::from_reply(status, b""), outcome, shared, host),
+        Sequel::Body => (Stage::Replacing(Replacement::Error(status)), Step::go(head.changes(JSON, shared, host))),
     }
 }
 
 /// Lets another server's reply pass, but looks into a 404.
-fn unserved(head: Head, body: Body, shared: &mut Shared, host: &impl Host) -> Transition {
+fn unserved(head: Head, sequel: Sequel, shared: &mut Shared, host: &impl Host) -> Transition {
     let status = head.headers.status();
     shared.report.outcome = if status < 400 { Outcome::Ok } else { error_outcome(host) };
     if status != 404 || head.headers.is_compressed() {
         return (Stage::Passing, Step::default());
     }
-    match (body, openai::unserved::explain(b"")) {
-        (Body::Missing, Some(failure)) => head.answer_instead(&failure, shared.report.outcome, shared, host),
+    match (sequel, openai::unserved::explain(b"")) {
+        (Sequel::Nothing, Some(failure)) => head.answer_instead(&failure, shared.report.outcome, shared, host),
         _ => (Stage::Replacing(Replacement::Unserved), Step::go(head.changes(JSON, shared, host))),
     }
 }
 
 /// Why a successful reply cannot be read, if its headers show that.
-fn unusable(headers: &Headers, body: Body) -> Option<&'static str> {
+fn unusable(headers: &Headers, sequel: Sequel) -> Option<&'static str> {
     if headers.is_compressed() {
         Some("it is compressed, although it was asked for uncompressed.")
-    } else if body == Body::Missing {
+    } else if sequel == Sequel::Nothing {
         Some("it is empty.")
     } else {
         headers.has_type("text/html").then_some("it is a web page.")

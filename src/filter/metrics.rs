@@ -9,6 +9,7 @@ thread_local! {
     static COUNTERS: RefCell<Vec<Counter>> = const { RefCell::new(Vec::new()) };
 }
 
+/// One of Envoy's counters.
 struct Counter {
     series: Series<'static>,
     /// Envoy's name for it.

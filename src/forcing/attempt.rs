@@ -1,8 +1,12 @@
 //! Gathers one attempt's blocks, and lets through at once those that no verdict could take back.
 
-use super::{ReplyThinking, Strictness, Terms, verdict};
+use super::{
+    ReplyThinking, Strictness, Terms,
+    received::{Fate, Purpose, Received},
+    verdict,
+};
 use crate::{
-    json::{Json, Node, Text},
+    json::{Json, Node},
     messages::{BlockKind, Calls, Delta, Ending, Event, EventWriter, Framing, Gathered, Stop, whole_input},
     schema::Allowance,
 };
@@ -14,10 +18,11 @@ const DELTAS_PER_PING: u32 = 32;
 /// One reply of the upstream's, as far as it has come.
 pub struct Attempt {
     /// The blocks that may be needed again, in order.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Received>,
     /// The JSON answer that the verdict found, if the client does not have it yet.
     pub answer: Option<String>,
     pub allowance: Allowance,
+    pub is_mended: bool,
     pub has_thinking: bool,
     pub has_server_tool: bool,
     /// An allowed call, the client's or the upstream's own, has begun.
@@ -32,40 +37,6 @@ pub struct Attempt {
     settled: usize,
     current: Current,
     withheld_deltas: u32,
-}
-
-/// One block, and what has become of it.
-pub struct Entry {
-    pub block: Gathered,
-    pub role: Role,
-    pub fate: Fate,
-    /// What is wrong with a call's arguments.
-    pub faults: Option<String>,
-}
-
-/// What a block means for the promise.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Words,
-    Thinking,
-    /// A call that the client may get.
-    Call,
-    /// A call that the choice rules out.
-    Disallowed,
-    /// A call to the filter's own tool for a JSON answer.
-    Answer,
-    /// What asking again would lose, such as a server tool's call and its result.
-    Lasting,
-}
-
-/// Whether the client gets a block.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
-    Sent,
-    /// The verdict decides.
-    Held,
-    /// It is kept only to be quoted.
-    Withheld,
 }
 
 /// Where the open block's deltas go.
@@ -88,6 +59,7 @@ impl Attempt {
             entries: Vec::new(),
             answer: None,
             allowance: Allowance::for_input(terms.promise.tools.bytes() + answer_bytes),
+            is_mended: false,
             has_thinking: false,
             has_server_tool: false,
             has_allowed_call: terms.is_resumed,
@@ -104,15 +76,15 @@ impl Attempt {
     pub fn open(&mut self, block: Node, terms: &Terms, client: &mut dyn EventWriter) {
         self.check_last_live_call(terms);
         self.allowance.earn(block.raw().len());
-        let role = self.note(block, terms);
-        let is_withheld =
-            role == Role::Disallowed || (role == Role::Thinking && terms.thinking == ReplyThinking::Removed);
-        self.current = if is_withheld { Current::Held } else { self.pace(block, role, terms) };
+        let purpose = self.note(block, terms);
+        let is_withheld = purpose == Purpose::Disallowed
+            || (purpose == Purpose::Thinking && terms.thinking == ReplyThinking::Removed);
+        self.current = if is_withheld { Current::Held } else { self.pace(block, purpose, terms) };
         if self.current == Current::Live {
             self.send_earlier(self.entries.len(), terms, client);
             client.write(Event::Open(block));
             // A server tool's result can be huge, and only a resumed turn needs it again.
-            if matches!(role, Role::Lasting | Role::Thinking) && !terms.promise.resumes_pauses {
+            if matches!(purpose, Purpose::Lasting | Purpose::Thinking) && !terms.promise.resumes_pauses {
                 self.current = Current::Unrecorded;
                 return;
             }
@@ -122,7 +94,7 @@ impl Attempt {
             Current::Live => Fate::Sent,
             _ => Fate::Held,
         };
-        self.entries.push(Entry { block: Gathered::new(block), role, fate, faults: None });
+        self.entries.push(Received { block: Gathered::new(block), purpose, fate, faults: None });
     }
 
     pub fn delta(&mut self, delta: Node, piece: Delta, terms: &Terms, client: &mut dyn EventWriter) {
@@ -146,7 +118,9 @@ impl Attempt {
         match std::mem::replace(&mut self.current, Current::Held) {
             Current::Live | Current::Unrecorded => client.write(Event::Close),
             // A call with no deltas came in one piece too.
-            Current::Undecided => self.holds_all |= self.entries.last().is_some_and(|entry| entry.role == Role::Call),
+            Current::Undecided => {
+                self.holds_all |= self.entries.last().is_some_and(|entry| entry.purpose == Purpose::Call)
+            }
             Current::Held => {}
         }
     }
@@ -157,9 +131,9 @@ impl Attempt {
 
     /// Adds a call that the model wrote as text.
     pub fn add_call(&mut self, block: Gathered, terms: &Terms) {
-        let role = self.note(block.start(), terms);
-        let fate = if role == Role::Disallowed { Fate::Withheld } else { Fate::Held };
-        self.entries.push(Entry { block, role, fate, faults: None });
+        let purpose = self.note(block.start(), terms);
+        let fate = if purpose == Purpose::Disallowed { Fate::Withheld } else { Fate::Held };
+        self.entries.push(Received { block, purpose, fate, faults: None });
     }
 
     /// Makes the stop reason true of the blocks that the client is to get.
@@ -173,74 +147,75 @@ impl Attempt {
         }
     }
 
-    pub fn of_role(&self, role: Role) -> impl Iterator<Item = &Entry> + Clone {
-        self.entries.iter().filter(move |entry| entry.role == role)
+    pub fn of_purpose(&self, purpose: Purpose) -> impl Iterator<Item = &Received> + Clone {
+        self.entries.iter().filter(move |entry| entry.purpose == purpose)
     }
 
-    pub fn has_sent(&self, role: Role) -> bool {
-        self.of_role(role).any(|entry| entry.fate == Fate::Sent)
+    pub fn has_sent(&self, purpose: Purpose) -> bool {
+        self.of_purpose(purpose).any(|entry| entry.fate == Fate::Sent)
     }
 
     /// Where the model's last words begin: after the last thing that a server tool did.
     pub fn last_words_start(&self) -> usize {
-        self.entries.iter().rposition(|entry| entry.role == Role::Lasting).map_or(0, |position| position + 1)
+        self.entries.iter().rposition(|entry| entry.purpose == Purpose::Lasting).map_or(0, |position| position + 1)
     }
 
     /// The text that the client has been sent or, if there is none, the model's last words.
     pub fn words(&self) -> String {
         let (start, fate) =
-            if self.has_sent(Role::Words) { (0, Fate::Sent) } else { (self.last_words_start(), Fate::Held) };
-        let words = self.entries.iter().skip(start).filter(|entry| entry.role == Role::Words && entry.fate == fate);
+            if self.has_sent(Purpose::Words) { (0, Fate::Sent) } else { (self.last_words_start(), Fate::Held) };
+        let words =
+            self.entries.iter().skip(start).filter(|entry| entry.purpose == Purpose::Words && entry.fate == fate);
         words.map(|entry| entry.block.text().decode()).collect()
     }
 
     /// Notes what a block that opens means.
-    fn note(&mut self, block: Node, terms: &Terms) -> Role {
+    fn note(&mut self, block: Node, terms: &Terms) -> Purpose {
         let promise = &terms.promise;
         let field = |key| block.text_at(key).unwrap_or_default().decode();
         match BlockKind::of(block) {
-            BlockKind::Text => Role::Words,
+            BlockKind::Text => Purpose::Words,
             BlockKind::Thinking => {
                 self.has_thinking = true;
-                Role::Thinking
+                Purpose::Thinking
             }
-            BlockKind::Call if promise.is_answer_tool(&field("name")) => Role::Answer,
-            BlockKind::Call if !promise.allows(&field("name")) => Role::Disallowed,
-            BlockKind::Call if promise.demand.calls == Calls::One && self.has_client_call => Role::Disallowed,
+            BlockKind::Call if promise.is_answer_tool(&field("name")) => Purpose::Answer,
+            BlockKind::Call if !promise.allows(&field("name")) => Purpose::Disallowed,
+            BlockKind::Call if promise.demand.calls == Calls::One && self.has_client_call => Purpose::Disallowed,
             BlockKind::Call => {
                 self.has_client_call = true;
                 self.has_allowed_call = true;
-                Role::Call
+                Purpose::Call
             }
             BlockKind::ServerCall => {
                 self.has_server_tool = true;
                 self.has_allowed_call |= promise.demand.allows(&field("name"));
                 self.open_server_calls.insert(field("id").into_owned());
-                Role::Lasting
+                Purpose::Lasting
             }
             BlockKind::Other => {
                 self.has_server_tool |= block.get("tool_use_id").is_some();
                 self.open_server_calls.remove(&*field("tool_use_id"));
-                Role::Lasting
+                Purpose::Lasting
             }
         }
     }
 
     /// Whether a block that the client may get can go out as it comes.
-    fn pace(&mut self, block: Node, role: Role, terms: &Terms) -> Current {
+    fn pace(&mut self, block: Node, purpose: Purpose, terms: &Terms) -> Current {
         let promise = &terms.promise;
         let rule = || promise.tools.rule(&block.text_at("name").unwrap_or_default().decode());
-        let current = match role {
+        let current = match purpose {
             _ if self.holds_all => Current::Held,
-            Role::Call => match rule().map(|rule| rule.strictness) {
+            Purpose::Call => match rule().map(|rule| rule.strictness) {
                 None => Current::Live,
                 Some(Strictness::Unenforced) => Current::Held,
                 Some(_) if whole_input(block).is_some() => Current::Held,
                 Some(_) => Current::Undecided,
             },
-            Role::Answer | Role::Disallowed => Current::Held,
+            Purpose::Answer | Purpose::Disallowed => Current::Held,
             _ if promise.demand.required && !self.has_allowed_call => Current::Held,
-            Role::Words => match &promise.answer {
+            Purpose::Words => match &promise.answer {
                 None => Current::Live,
                 Some(_) if self.has_live_answer => Current::Live,
                 // Text around a call or a search is no answer, whatever it begins with.
@@ -252,11 +227,11 @@ impl Attempt {
                 }
                 Some(_) => Current::Undecided,
             },
-            Role::Thinking if self.has_unsettled() => Current::Held,
-            Role::Thinking | Role::Lasting => Current::Live,
+            Purpose::Thinking if self.has_unsettled() => Current::Held,
+            Purpose::Thinking | Purpose::Lasting => Current::Live,
         };
         // What follows a held call waits too, so that the order stays.
-        self.holds_all |= current == Current::Held && matches!(role, Role::Call | Role::Answer);
+        self.holds_all |= current == Current::Held && matches!(purpose, Purpose::Call | Purpose::Answer);
         current
     }
 
@@ -287,7 +262,7 @@ impl Attempt {
 
     /// A client may run a call as soon as the next block begins, so nothing follows an invalid strict one.
     fn check_last_live_call(&mut self, terms: &Terms) {
-        let Some(entry) = self.entries.last().filter(|it| it.role == Role::Call && it.fate == Fate::Sent) else {
+        let Some(entry) = self.entries.last().filter(|it| it.purpose == Purpose::Call && it.fate == Fate::Sent) else {
             return;
         };
         if !self.holds_all && self.settled < self.entries.len() {
@@ -305,31 +280,5 @@ impl Attempt {
             entry.send_ahead_of_call(terms, client);
         }
         self.settled = position;
-    }
-}
-
-impl Entry {
-    pub fn send(&mut self, client: &mut dyn EventWriter) {
-        if self.fate == Fate::Held {
-            self.fate = Fate::Sent;
-            self.block.replay(client);
-            client.write(Event::Close);
-        }
-    }
-
-    /// Sends a held block that a call follows. A forced reply opens with its call, so there the words go.
-    pub fn send_ahead_of_call(&mut self, terms: &Terms, client: &mut dyn EventWriter) {
-        let promise = &terms.promise;
-        match self.role {
-            Role::Words if self.fate == Fate::Held && promise.demand.required => self.fate = Fate::Withheld,
-            Role::Words if self.fate == Fate::Held && promise.answer.is_some() => {
-                self.fate = Fate::Withheld;
-                let words: Text = self.block.text();
-                if !words.is_blank() {
-                    client.write(Event::Remark(words));
-                }
-            }
-            _ => self.send(client),
-        }
     }
 }

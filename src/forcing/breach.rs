@@ -1,9 +1,6 @@
 //! The ways in which a reply falls short of its promise, and how the client is told.
 
-use super::{
-    Promise,
-    attempt::{Attempt, Role},
-};
+use super::{Promise, attempt::Attempt, received::Purpose};
 use crate::failure::{Failure, excerpt};
 
 /// What is wrong with a reply. `faults` names each by its path.
@@ -54,11 +51,11 @@ impl Breach {
 
 /// The start of what the model said in an attempt: the call that was at fault, or else its words, or else any call.
 pub fn quotation(attempt: &Attempt) -> String {
-    let faulty = attempt.entries.iter().find(|entry| entry.faults.is_some() || entry.role == Role::Answer);
+    let faulty = attempt.entries.iter().find(|entry| entry.faults.is_some() || entry.purpose == Purpose::Answer);
     let words = attempt.words();
-    let disallowed = || attempt.of_role(Role::Disallowed).next().filter(|_| words.trim().is_empty());
+    let disallowed = || attempt.of_purpose(Purpose::Disallowed).next().filter(|_| words.trim().is_empty());
     match faulty.or_else(disallowed) {
-        Some(entry) if entry.role == Role::Answer => excerpt(&entry.block.input()).into(),
+        Some(entry) if entry.purpose == Purpose::Answer => excerpt(&entry.block.input()).into(),
         Some(entry) => format!("{}({})", excerpt(&entry.block.name()), excerpt(&entry.block.input())),
         None => excerpt(words.trim()).into(),
     }

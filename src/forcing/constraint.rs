@@ -19,7 +19,7 @@ pub struct Constraint {
 
 /// How the model learns the schema.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shaping {
+pub enum Guidance {
     /// The upstream enforces it, as an output format.
     Format,
     /// It only reads what the arguments are, in the prompt.
@@ -44,17 +44,17 @@ enum Arguments {
 
 impl Constraint {
     /// `None` if no tool that `is_candidate` has a schema.
-    pub fn new(request: Node, is_candidate: impl Fn(&str) -> bool, shaping: Shaping) -> Option<Self> {
+    pub fn new(request: Node, is_candidate: impl Fn(&str) -> bool, guidance: Guidance) -> Option<Self> {
         let tools = request.get("tools")?.at_most(limits::DEFINITION_BYTES).ok()?;
-        let shaping = if has_citations(request) { Shaping::Prompt } else { shaping };
-        let mut reducer = (shaping == Shaping::Format).then(|| Reducer::new(tools));
+        let guidance = if has_citations(request) { Guidance::Prompt } else { guidance };
+        let mut room = (guidance == Guidance::Format).then(|| FormatRoom::new(tools));
         let candidate = |tool: Node| {
             let name = tool.text_at("name")?.decode().into_owned();
             let callers = tool.get("allowed_callers");
             let is_direct = callers.is_none_or(|callers| callers.children().any(|it| it.raw() == r#""direct""#));
             let declared = tool.get("input_schema").filter(|_| is_direct && is_candidate(&name))?;
-            let arguments = match &mut reducer {
-                Some(reducer) => reducer.reduce(declared).map_or(Arguments::Quoted, Arguments::Reduced),
+            let arguments = match &mut room {
+                Some(room) => room.reduce(declared).map_or(Arguments::Quoted, Arguments::Reduced),
                 None => Arguments::Described(signature::describe(declared)),
             };
             Some(Candidate { name, arguments })
@@ -62,7 +62,7 @@ impl Constraint {
         let candidates: Vec<_> = tools.children().filter_map(candidate).collect();
         let format = match candidates.as_slice() {
             [] => return None,
-            _ if shaping == Shaping::Prompt => None,
+            _ if guidance == Guidance::Prompt => None,
             [Candidate { arguments: Arguments::Reduced(schema), .. }] => Some(schema.clone()),
             [only] => Some(only.branch()),
             several => {
@@ -154,13 +154,13 @@ impl Candidate {
 }
 
 /// Reduces the candidates' schemas for as long as the format stays within the upstream's limits.
-struct Reducer {
+struct FormatRoom {
     allowance: Allowance,
     used: Complexity,
     bytes_left: usize,
 }
 
-impl Reducer {
+impl FormatRoom {
     /// The upstream's limits count the request's strict tools too, and the choice among tools is one union.
     fn new(tools: Node) -> Self {
         let mut allowance = Allowance::for_input(tools.raw().len());

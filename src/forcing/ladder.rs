@@ -2,12 +2,14 @@
 
 use super::{
     ReplyThinking, Terms,
-    attempt::{Attempt, Fate, Role},
-    breach::{self, Breach},
-    constraint::{Constraint, Shaping},
+    attempt::Attempt,
+    breach::Breach,
+    constraint::{Constraint, Guidance},
+    judged::{Failed, Judged},
     question::Question,
+    received::{Fate, Purpose},
     release::{self, Streamed},
-    verdict::{self, Step, Verdict},
+    verdict::{self, Asked, Verdict},
 };
 use crate::{
     config::Forcing,
@@ -27,12 +29,11 @@ use std::rc::Rc;
 /// there is [`no_answer`](Self::no_answer). Each says what comes next.
 pub struct Ladder {
     terms: Box<Terms>,
-    kept: Kept,
+    kept: FirstRequest,
     attempt: Attempt,
     /// How the attempt ended, until it has been judged.
     ending: Option<Ending>,
-    /// The attempts that were asked again, in order.
-    failed: Vec<Judged>,
+    failed: Failed,
     streamed: Streamed,
     constraint: Option<Constraint>,
     /// The upstream has refused `strict` or a format, so no further request has either.
@@ -48,12 +49,13 @@ pub struct Ladder {
 }
 
 /// The first request, for as long as it may be needed again.
-pub enum Kept {
+pub enum FirstRequest {
     /// With its share of `reask.memory_bytes`.
-    Request(Rc<String>, Rc<Lease>),
+    Kept(Rc<String>, Rc<Lease>),
     /// Other requests left no room for it, so trying later may help.
     CrowdedOut,
-    Nothing,
+    /// It is not needed, or could never fit.
+    Gone,
 }
 
 /// What is to happen after an attempt.
@@ -64,15 +66,6 @@ pub enum Next {
     Deliver,
 }
 
-/// An attempt, and what was made of it.
-struct Judged {
-    attempt: Attempt,
-    ending: Ending,
-    verdict: Verdict,
-    /// It was the first attempt, the second or the third.
-    number: usize,
-}
-
 impl Terms {
     /// Whether the request may have to be sent again.
     pub fn may_reask(&self, settings: &Forcing) -> bool {
@@ -81,13 +74,13 @@ impl Terms {
 }
 
 impl Ladder {
-    pub fn new(terms: Box<Terms>, kept: Kept) -> Self {
+    pub fn new(terms: Box<Terms>, kept: FirstRequest) -> Self {
         Self {
             attempt: Attempt::new(Framing::Whole, &terms),
             terms,
             kept,
             ending: None,
-            failed: Vec::new(),
+            failed: Failed::default(),
             streamed: Streamed::default(),
             constraint: None,
             are_schemas_refused: false,
@@ -125,9 +118,9 @@ impl Ladder {
         // Once a call has gone out, only a strict one beside it or a pause can lead to another request.
         let promise = &self.terms.promise;
         let has_live_call =
-            self.attempt.entries.last().is_some_and(|it| it.role == Role::Call && it.fate == Fate::Sent);
+            self.attempt.entries.last().is_some_and(|it| it.purpose == Purpose::Call && it.fate == Fate::Sent);
         if has_live_call && !promise.tools.has_strict && !promise.resumes_pauses {
-            self.kept = Kept::Nothing;
+            self.kept = FirstRequest::Gone;
         }
     }
 
@@ -135,10 +128,11 @@ impl Ladder {
     pub fn next(&mut self, settings: &Forcing, nonce: &dyn Fn() -> u64, client: &mut dyn EventWriter) -> Next {
         let Some(mut ending) = self.ending.take() else { return Next::Deliver };
         self.usage.add(&ending.usage);
-        let has_call = self.attempt.entries.iter().any(|entry| matches!(entry.role, Role::Call | Role::Answer));
+        let has_call =
+            self.attempt.entries.iter().any(|entry| matches!(entry.purpose, Purpose::Call | Purpose::Answer));
         self.attempt.restate(&mut ending, has_call);
         self.is_paused = ending.stop() == Stop::Paused && self.terms.promise.resumes_pauses;
-        if self.is_paused && self.pauses < limits::PAUSES && matches!(self.kept, Kept::Request(..)) {
+        if self.is_paused && self.pauses < limits::PAUSES && matches!(self.kept, FirstRequest::Kept(..)) {
             self.pauses += 1;
             self.attempt.hold_all();
             return Next::Ask;
@@ -146,28 +140,28 @@ impl Ladder {
         self.is_paused = false;
         let mut attempt = std::mem::replace(&mut self.attempt, Attempt::new(Framing::Whole, &self.terms));
         let verdict =
-            verdict::judge(&mut attempt, &ending, &self.terms, &Step { constraint: self.constraint.as_ref(), nonce });
-        let mut judged = Judged { attempt, ending, verdict, number: self.failed.len() + 1 };
+            verdict::judge(&mut attempt, &ending, &self.terms, &Asked { constraint: self.constraint.as_ref(), nonce });
+        let mut judged = Judged { attempt, ending, verdict, number: self.failed.0.len() + 1 };
         if judged.number == 1 && judged.breach().is_some() {
             self.streamed = Streamed::of(&judged.attempt);
         }
         match judged.verdict {
             Verdict::Valid | Verdict::Mended => self.deliver(judged, client),
             Verdict::Unfinished => {
-                let best = self.take_fallback().unwrap_or(judged);
+                let best = self.failed.take_fallback().unwrap_or(judged);
                 self.deliver(best, client)
             }
             Verdict::Invalid(_) | Verdict::Broken(_) => {
                 let may_ask = (judged.number as u64) < settings.attempts
                     && !self.terms.is_resumed
                     && judged.can_be_taken_back(&self.terms);
-                if may_ask && matches!(self.kept, Kept::Request(..)) {
+                if may_ask && matches!(self.kept, FirstRequest::Kept(..)) {
                     release::lasting(&mut judged.attempt, client);
-                    self.failed.push(judged);
+                    self.failed.0.push(judged);
                     return Next::Ask;
                 }
-                let crowded = (may_ask && matches!(self.kept, Kept::CrowdedOut)).then(Failure::out_of_memory);
-                self.failed.push(judged);
+                let crowded = (may_ask && matches!(self.kept, FirstRequest::CrowdedOut)).then(Failure::out_of_memory);
+                self.failed.0.push(judged);
                 self.give_up(crowded, client)
             }
         }
@@ -175,31 +169,31 @@ impl Ladder {
 
     /// Takes a 400 to the first request. True if the ladder has a question without what the upstream may have refused.
     pub fn ask_without_schemas(&mut self) -> bool {
-        self.are_schemas_refused = self.terms.carries_schemas && matches!(self.kept, Kept::Request(..));
+        self.are_schemas_refused = self.terms.carries_schemas && matches!(self.kept, FirstRequest::Kept(..));
         self.are_schemas_refused
     }
 
-    pub fn kept(&self) -> &Kept {
+    pub fn kept(&self) -> &FirstRequest {
         &self.kept
     }
 
     /// The body of the re-ask that is due. Asking twice gives the same.
     pub fn question(&mut self, settings: &Forcing) -> Result<String> {
-        let Kept::Request(first, _) = &self.kept else { return Err(Failure::out_of_memory()) };
+        let FirstRequest::Kept(first, _) = &self.kept else { return Err(Failure::out_of_memory()) };
         let first = first.clone();
         let document = messages::parse(&first)?;
         let mut question = Question::new(document.root())?;
         if self.are_schemas_refused && self.terms.carries_schemas {
             question.remove_schemas(&self.terms);
         }
-        if self.failed.iter().any(|it| it.attempt.has_thinking && it.ending.stop() == Stop::MaxTokens) {
+        if self.failed.ran_out_thinking() {
             question.lower_effort(&self.terms);
         }
         self.constraint = self.constraint_for(document.root());
-        if let Some((failed, breach)) = self.failed.last().and_then(|it| Some((&it.attempt, it.breach()?))) {
+        if let Some((failed, breach)) = self.failed.0.last().and_then(|it| Some((&it.attempt, it.breach()?))) {
             match (&self.constraint, breach) {
                 (Some(constraint), _) => question.constrain(failed, breach, constraint),
-                (None, Breach::Disallowed(_)) if self.failed.len() > 1 => question.rule_out_calls(failed, breach),
+                (None, Breach::Disallowed(_)) if self.failed.0.len() > 1 => question.rule_out_calls(failed, breach),
                 (None, _) => question.correct(failed, breach, &self.terms, settings),
             }
         }
@@ -246,105 +240,51 @@ impl Ladder {
     /// The third step's constraint, if that step is due and one call is what is missing.
     fn constraint_for(&self, request: Node) -> Option<Constraint> {
         let promise = &self.terms.promise;
-        let [_, latest] = self.failed.as_slice() else { return None };
-        let shaping =
-            if self.terms.takes_formats && !self.are_schemas_refused { Shaping::Format } else { Shaping::Prompt };
-        let held_calls = latest.attempt.of_role(Role::Call).filter(|entry| entry.fate == Fate::Held);
+        let [_, latest] = self.failed.0.as_slice() else { return None };
+        let guidance =
+            if self.terms.takes_formats && !self.are_schemas_refused { Guidance::Format } else { Guidance::Prompt };
+        let held_calls = latest.attempt.of_purpose(Purpose::Call).filter(|entry| entry.fate == Fate::Held);
         match latest.breach()? {
             // A format holds one call, and the others would be lost.
             Breach::InvalidCall { .. } if held_calls.count() > 1 => None,
-            Breach::InvalidCall { tool, .. } => Constraint::new(request, |name| name == tool, shaping),
-            Breach::InvalidAnswer { .. } => Constraint::new(request, |name| promise.is_answer_tool(name), shaping),
-            _ if promise.demand.required => Constraint::new(request, |name| promise.demand.allows(name), shaping),
+            Breach::InvalidCall { tool, .. } => Constraint::new(request, |name| name == tool, guidance),
+            Breach::InvalidAnswer { .. } => Constraint::new(request, |name| promise.is_answer_tool(name), guidance),
+            _ if promise.demand.required => Constraint::new(request, |name| promise.demand.allows(name), guidance),
             _ => None,
         }
     }
 
-    /// The earliest attempt that keeps the promise, although its values are invalid.
-    fn take_fallback(&mut self) -> Option<Judged> {
-        let position = self.failed.iter().position(|judged| matches!(judged.verdict, Verdict::Invalid(_)))?;
-        Some(self.failed.remove(position))
-    }
-
     /// Ends with the best that there is. `failure` is why the ladder stops short, if it does.
     fn give_up(&mut self, failure: Option<Failure>, client: &mut dyn EventWriter) -> Next {
-        let attempts = self.failed.len();
-        if let Some(fallback) = self.take_fallback() {
-            return self.deliver(fallback, client);
+        let fallback = self.failed.take_fallback();
+        if let Some(best) = fallback.or_else(|| if failure.is_none() { self.failed.take_cut() } else { None }) {
+            return self.deliver(best, client);
         }
-        if failure.is_none()
-            && let Some(cut) = self.failed.pop_if(|judged| judged.ending.stop() == Stop::MaxTokens)
-        {
-            return self.deliver(Judged { verdict: Verdict::Unfinished, ..cut }, client);
-        }
-        let broken = || {
-            // Faults in a value say more than that a later attempt had none at all.
-            let has_faults = |judged: &&Judged| {
-                matches!(judged.breach(), Some(Breach::InvalidCall { .. } | Breach::InvalidAnswer { .. }))
-            };
-            let telling = self.failed.iter().rfind(has_faults).or(self.failed.last())?;
-            let mut said =
-                [telling].into_iter().chain(self.failed.iter().rev()).map(|it| breach::quotation(&it.attempt));
-            let said = said.find(|said| !said.is_empty()).unwrap_or_default();
-            Some(telling.breach()?.failure(&self.terms.promise, attempts, &said))
-        };
-        let failure = failure.or_else(broken).unwrap_or_else(|| Failure::bad_reply("it could not be judged."));
-        if attempts > 0 {
+        if !self.failed.0.is_empty() {
             self.outcome = Some((Rung::Unmet, Keeping::Unmet));
         }
-        self.kept = Kept::Nothing;
+        let failure = failure.or_else(|| self.failed.failure(&self.terms));
+        let failure = failure.unwrap_or_else(|| Failure::bad_reply("it could not be judged."));
+        self.kept = FirstRequest::Gone;
         client.write(Event::Fail(&failure, None));
         Next::Deliver
     }
 
     fn deliver(&mut self, judged: Judged, client: &mut dyn EventWriter) -> Next {
-        let Judged { mut attempt, mut ending, verdict, number } = judged;
-        self.kept = Kept::Nothing;
-        let is_met =
-            !matches!(verdict, Verdict::Unfinished) || attempt.has_allowed_call || !self.terms.promise.demand.required;
-        let rung = match number {
-            _ if !is_met => Rung::Unmet,
-            1 => self.terms.first_rung.unwrap_or(Rung::Instruct),
-            2 => Rung::Correct,
-            _ => Rung::Constrain,
-        };
-        let keeping = match verdict {
-            Verdict::Unfinished => Keeping::Interrupted,
-            Verdict::Invalid(_) | Verdict::Broken(_) => Keeping::Invalid,
-            Verdict::Valid | Verdict::Mended if number > 1 => Keeping::Corrected,
-            Verdict::Mended => Keeping::Mended,
-            Verdict::Valid => Keeping::Kept,
-        };
-        self.outcome = Some((rung, keeping));
+        self.kept = FirstRequest::Gone;
+        self.outcome = Some(judged.outcome(&self.terms));
+        if judged.is_edited() {
+            client.write(Event::Edited);
+        }
+        let Judged { mut attempt, mut ending, number, .. } = judged;
         if number > 1 {
             self.streamed.remove_from(&mut attempt);
         }
-        let has_lost_call = attempt.of_role(Role::Disallowed).next().is_some();
-        if number > 1 || keeping == Keeping::Mended || has_lost_call {
-            client.write(Event::Edited);
-        }
         release::all(&mut attempt, &self.terms, client);
-        attempt.restate(&mut ending, self.streamed.has_call() || attempt.has_sent(Role::Call));
+        attempt.restate(&mut ending, self.streamed.has_call() || attempt.has_sent(Purpose::Call));
         ending.usage = std::mem::take(&mut self.usage);
-        ending.is_last_withheld = attempt.entries.last().is_some_and(|entry| entry.role == Role::Disallowed);
+        ending.is_last_withheld = attempt.entries.last().is_some_and(|entry| entry.purpose == Purpose::Disallowed);
         client.write(Event::End(ending));
         Next::Deliver
-    }
-}
-
-impl Judged {
-    fn breach(&self) -> Option<&Breach> {
-        match &self.verdict {
-            Verdict::Invalid(breach) | Verdict::Broken(breach) => Some(breach),
-            Verdict::Valid | Verdict::Mended | Verdict::Unfinished => None,
-        }
-    }
-
-    /// Whether the client has none of what is at fault.
-    fn can_be_taken_back(&self, terms: &Terms) -> bool {
-        let is_all_suspect = matches!(self.breach(), Some(Breach::Unenforced));
-        let mut calls = self.attempt.of_role(Role::Call);
-        let has_sent_fault = calls.any(|entry| entry.fate == Fate::Sent && (is_all_suspect || entry.faults.is_some()));
-        !has_sent_fault && !(terms.promise.answer.is_some() && self.attempt.has_sent(Role::Words))
     }
 }

@@ -7,15 +7,17 @@ mod attempt;
 mod breach;
 mod constraint;
 mod instruction;
+mod judged;
 mod ladder;
 mod promise;
 mod question;
+mod received;
 mod release;
 mod signature;
 mod verdict;
 mod written_call;
 
-pub use ladder::{Kept, Ladder, Next};
+pub use ladder::{FirstRequest, Ladder, Next};
 pub use promise::{Answer, Demand, Promise, Strictness, Tools};
 
 use crate::{

@@ -3,18 +3,20 @@
 
 use super::{
     Terms,
-    attempt::{Attempt, Entry, Fate, Role as BlockRole},
+    attempt::Attempt,
     breach::Breach,
     constraint::Constraint,
     instruction,
     promise::NO_CALL,
+    received::{Fate, Purpose, Received},
 };
 use crate::{
     config::Forcing,
     failure::Result,
     json::{Json, Node, Text},
-    messages::{self, Block, Body, Gathered, Request, Role, ToolChoice, Turn},
+    messages::{self, Block, BlockKind, Body, Gathered, Request, Role, ToolChoice, Turn},
 };
+use std::collections::BTreeSet;
 
 const SMALLEST_THINKING_BUDGET: u64 = 1024;
 
@@ -103,10 +105,10 @@ impl<'a> Question<'a> {
 
     /// Hands a paused turn back as it stands, for the upstream to go on with.
     pub fn resume(&mut self, paused: &Attempt) {
-        let is_part = |entry: &&Entry| match entry.role {
-            BlockRole::Words => !entry.block.text().is_blank(),
-            BlockRole::Thinking | BlockRole::Lasting => true,
-            BlockRole::Call | BlockRole::Disallowed | BlockRole::Answer => false,
+        let is_part = |entry: &&Received| match entry.purpose {
+            Purpose::Words => !entry.block.text().is_blank(),
+            Purpose::Thinking | Purpose::Lasting => true,
+            Purpose::Call | Purpose::Disallowed | Purpose::Answer => false,
         };
         let blocks: Vec<Block> =
             paused.entries.iter().filter(is_part).map(|entry| Body::Written(entry.block.to_json()).into()).collect();
@@ -140,23 +142,33 @@ impl<'a> Question<'a> {
     /// always safe for the newest turn.
     fn follow_up(&mut self, failed: &Attempt, breach: &Breach, prompt: Text<'a>) {
         let (mut quoted, mut results) = (Vec::<Block>::new(), Vec::<Block>::new());
+        let answered: BTreeSet<_> =
+            failed.entries.iter().filter_map(|it| it.block.start().text_at("tool_use_id")).collect();
+        // A server tool's call that has not run may not be followed by the user's text.
+        let is_waiting = |block: &Gathered| {
+            block.kind == BlockKind::ServerCall && !block.start().text_at("id").is_some_and(|id| answered.contains(&id))
+        };
         for entry in &failed.entries {
-            let result = match (entry.role, &entry.faults, breach) {
-                (BlockRole::Thinking | BlockRole::Lasting, ..) => continue,
-                (BlockRole::Words, ..) => {
+            let result = match (entry.purpose, &entry.faults, breach) {
+                (Purpose::Thinking, ..) => continue,
+                (Purpose::Lasting, ..) => {
+                    quoted.extend((!is_waiting(&entry.block)).then(|| Body::Written(entry.block.to_json()).into()));
+                    continue;
+                }
+                (Purpose::Words, ..) => {
                     quoted.extend(
                         Some(entry.block.text()).filter(|text| !text.is_blank()).map(|it| Body::Text(it).into()),
                     );
                     continue;
                 }
-                (BlockRole::Disallowed, ..) => "Not run: this tool may not be called in this turn.".into(),
-                (BlockRole::Call, ..) if entry.fate == Fate::Sent => {
+                (Purpose::Disallowed, ..) => "Not run: this tool may not be called in this turn.".into(),
+                (Purpose::Call, ..) if entry.fate == Fate::Sent => {
                     "Accepted, and about to run. Do not repeat it.".into()
                 }
-                (BlockRole::Call, Some(faults), _) | (BlockRole::Answer, _, Breach::InvalidAnswer { faults }) => {
+                (Purpose::Call, Some(faults), _) | (Purpose::Answer, _, Breach::InvalidAnswer { faults }) => {
                     format!("Not run: the arguments are invalid: {faults}")
                 }
-                (BlockRole::Call | BlockRole::Answer, ..) => {
+                (Purpose::Call | Purpose::Answer, ..) => {
                     "Not run, as this reply was not accepted. Make the call again.".into()
                 }
             };

@@ -2,7 +2,8 @@
 
 use super::{
     Terms,
-    attempt::{Attempt, Entry, Fate, Role},
+    attempt::Attempt,
+    received::{Fate, Purpose, Received},
     verdict,
 };
 use crate::messages::{BlockKind, Event, EventWriter, Gathered};
@@ -18,8 +19,8 @@ pub struct Streamed {
 
 impl Streamed {
     pub fn of(attempt: &Attempt) -> Self {
-        let words = if attempt.has_sent(Role::Words) { attempt.words() } else { String::new() };
-        let calls = attempt.of_role(Role::Call).filter(|entry| entry.fate == Fate::Sent);
+        let words = if attempt.has_sent(Purpose::Words) { attempt.words() } else { String::new() };
+        let calls = attempt.of_purpose(Purpose::Call).filter(|entry| entry.fate == Fate::Sent);
         Self { words, calls: calls.map(|entry| identity(&entry.block)).collect() }
     }
 
@@ -29,16 +30,17 @@ impl Streamed {
 
     /// Withholds what a later attempt only repeats, and sets its new words apart from the old.
     pub fn remove_from(&self, attempt: &mut Attempt) {
-        let repeats_words = attempt.of_role(Role::Call).next().is_some() || attempt.words().trim() == self.words.trim();
+        let repeats_words =
+            attempt.of_purpose(Purpose::Call).next().is_some() || attempt.words().trim() == self.words.trim();
         let mut gap = "\n\n";
         for entry in attempt.entries.iter_mut().filter(|entry| entry.fate == Fate::Held) {
-            match entry.role {
-                Role::Call if self.has_call() && self.calls.contains(&identity(&entry.block)) => {
+            match entry.purpose {
+                Purpose::Call if self.has_call() && self.calls.contains(&identity(&entry.block)) => {
                     entry.fate = Fate::Withheld
                 }
-                Role::Words if self.words.trim().is_empty() => {}
-                Role::Words if repeats_words => entry.fate = Fate::Withheld,
-                Role::Words => {
+                Purpose::Words if self.words.trim().is_empty() => {}
+                Purpose::Words if repeats_words => entry.fate = Fate::Withheld,
+                Purpose::Words => {
                     let words = [std::mem::take(&mut gap), &entry.block.text().decode()].concat();
                     if let Some(separated) = Gathered::of_text(&words) {
                         entry.block = separated;
@@ -60,11 +62,11 @@ fn identity(call: &Gathered) -> (String, String) {
 /// Sends all that is held, with the JSON answer in place of the words or the call that held it.
 pub fn all(attempt: &mut Attempt, terms: &Terms, client: &mut dyn EventWriter) {
     let promise = &terms.promise;
-    let has_client_call = attempt.of_role(Role::Call).next().is_some();
+    let has_client_call = attempt.of_purpose(Purpose::Call).next().is_some();
     let answer = attempt.answer.take().or_else(|| cut_answer(attempt, terms)).filter(|_| !has_client_call);
-    let is_allowed_call = |entry: &Entry| match entry.block.kind {
+    let is_allowed_call = |entry: &Received| match entry.block.kind {
         BlockKind::ServerCall => promise.demand.allows(&entry.block.name()),
-        _ => entry.role == Role::Call,
+        _ => entry.purpose == Purpose::Call,
     };
     // The words before this position lead up to a call or an answer.
     let preamble = match promise.answer {
@@ -74,9 +76,9 @@ pub fn all(attempt: &mut Attempt, terms: &Terms, client: &mut dyn EventWriter) {
     };
     let answer_start = if answer.is_some() { attempt.last_words_start() } else { attempt.entries.len() };
     for (position, entry) in attempt.entries.iter_mut().enumerate() {
-        match entry.role {
-            Role::Answer => {}
-            Role::Words if position >= answer_start => {}
+        match entry.purpose {
+            Purpose::Answer => {}
+            Purpose::Words if position >= answer_start => {}
             _ if position < preamble => entry.send_ahead_of_call(terms, client),
             _ => entry.send(client),
         }
@@ -89,12 +91,12 @@ pub fn all(attempt: &mut Attempt, terms: &Terms, client: &mut dyn EventWriter) {
 
 /// Sends what asking again would lose.
 pub fn lasting(attempt: &mut Attempt, client: &mut dyn EventWriter) {
-    attempt.entries.iter_mut().filter(|entry| entry.role == Role::Lasting).for_each(|entry| entry.send(client));
+    attempt.entries.iter_mut().filter(|entry| entry.purpose == Purpose::Lasting).for_each(|entry| entry.send(client));
 }
 
 /// As much as there is of an answer whose reply did not finish.
 fn cut_answer(attempt: &Attempt, terms: &Terms) -> Option<String> {
-    let call = &attempt.of_role(Role::Answer).next()?.block;
+    let call = &attempt.of_purpose(Purpose::Answer).next()?.block;
     let (_, form) = terms.promise.answer_tool()?;
     Some(verdict::unpacked(call, form).unwrap_or_else(|| call.input()).into_owned())
 }

@@ -2,9 +2,10 @@
 
 use super::{
     Answer, Strictness, Terms,
-    attempt::{Attempt, Entry, Fate, Role},
+    attempt::Attempt,
     breach::Breach,
     constraint::Constraint,
+    received::{Fate, Purpose, Received},
     written_call,
 };
 use crate::{
@@ -28,7 +29,7 @@ pub enum Verdict {
 }
 
 /// What the step that is being judged adds to the terms.
-pub struct Step<'a> {
+pub struct Asked<'a> {
     /// The third step's, if it asked for a call's arguments in words.
     pub constraint: Option<&'a Constraint>,
     /// Gives a number that makes the id of a call that was written as text unique.
@@ -36,33 +37,37 @@ pub struct Step<'a> {
 }
 
 /// Judges the attempt. Its calls are mended in place, and its JSON answer is noted in it.
-pub fn judge(attempt: &mut Attempt, ending: &Ending, terms: &Terms, step: &Step) -> Verdict {
+pub fn judge(attempt: &mut Attempt, ending: &Ending, terms: &Terms, asked: &Asked) -> Verdict {
     let promise = &terms.promise;
     match ending.stop() {
         Stop::Refusal | Stop::Paused | Stop::ContextFull => return unfinished(attempt, terms),
         Stop::MaxTokens if !is_worth_asking_again(attempt, terms) => return unfinished(attempt, terms),
         Stop::BrokenSchema => return Verdict::Broken(Breach::Unenforced),
         Stop::MaxTokens => {}
-        Stop::Done | Stop::ToolUse | Stop::Unknown => adopt_written_calls(attempt, terms, step),
+        Stop::Done | Stop::ToolUse | Stop::Unknown => adopt_written_calls(attempt, terms, asked),
     }
     let answer = promise.due_answer();
     let disallowed =
-        attempt.of_role(Role::Disallowed).next().map(|entry| Breach::Disallowed(entry.block.name().into()));
+        attempt.of_purpose(Purpose::Disallowed).next().map(|entry| Breach::Disallowed(entry.block.name().into()));
     // An answer that has been sent is judged whatever else came.
-    let sent_answer = answer.filter(|_| attempt.has_sent(Role::Words)).map(|answer| judge_answer(attempt, answer));
+    let sent_answer = answer.filter(|_| attempt.has_sent(Purpose::Words)).map(|answer| judge_answer(attempt, answer));
     match (sent_answer, answer, disallowed) {
         (Some(broken @ Verdict::Broken(_)), _, _) => broken,
-        _ if attempt.of_role(Role::Call).next().is_some() => judge_calls(attempt, terms),
+        _ if attempt.of_purpose(Purpose::Call).next().is_some() => judge_calls(attempt, terms),
         (Some(verdict), _, _) => verdict,
-        (None, Some(answer), _) if attempt.of_role(Role::Answer).next().is_some() => judge_answer(attempt, answer),
+        (None, Some(answer), _) if attempt.of_purpose(Purpose::Answer).next().is_some() => {
+            judge_answer(attempt, answer)
+        }
         // The third step asked for a call's arguments, so its words are no reply.
-        (None, _, _) if step.constraint.is_some() && promise.answer_tool().is_none() => Verdict::Broken(Breach::NoCall),
+        (None, _, _) if asked.constraint.is_some() && promise.answer_tool().is_none() => {
+            Verdict::Broken(Breach::NoCall)
+        }
         (None, None, _) if attempt.has_allowed_call && promise.demand.required => Verdict::Valid,
         (None, None, _) if attempt.has_server_tool && promise.demand.required => Verdict::Unfinished,
         (None, _, Some(_)) if promise.demand.required && answer.is_none() => Verdict::Broken(Breach::NoCall),
         (None, _, Some(breach)) => Verdict::Broken(breach),
         // Under the third step's format, JSON in words is a call's wrapping, and no answer.
-        (None, Some(_), None) if step.constraint.is_some_and(|it| it.is_wrapping(&attempt.words())) => {
+        (None, Some(_), None) if asked.constraint.is_some_and(|it| it.is_wrapping(&attempt.words())) => {
             Verdict::Broken(Breach::NoJson)
         }
         (None, Some(answer), None) => judge_answer(attempt, answer),
@@ -78,8 +83,10 @@ pub fn is_invalid_strict_call(call: &Gathered, terms: &Terms, allowance: &mut Al
 /// Whether a reply that met `max_tokens` had not even begun what is due, as when thinking used them up.
 fn is_worth_asking_again(attempt: &Attempt, terms: &Terms) -> bool {
     let promise = &terms.promise;
-    let has_begun_answer =
-        || attempt.of_role(Role::Answer).next().is_some() || attempt.words().trim_start().starts_with(['{', '[', '`']);
+    let has_begun_answer = || {
+        attempt.of_purpose(Purpose::Answer).next().is_some()
+            || attempt.words().trim_start().starts_with(['{', '[', '`'])
+    };
     match promise.due_answer() {
         _ if attempt.has_allowed_call || attempt.has_server_tool => false,
         Some(_) => !has_begun_answer(),
@@ -90,8 +97,10 @@ fn is_worth_asking_again(attempt: &Attempt, terms: &Terms) -> bool {
 /// Even a reply that does not look finished holds no whole call that breaks a strict schema.
 fn unfinished(attempt: &mut Attempt, terms: &Terms) -> Verdict {
     let whole = attempt.entries.len().saturating_sub(1);
-    for entry in attempt.entries.iter_mut().take(whole).filter(|it| it.role == Role::Call && it.fate == Fate::Held) {
-        mend_call(entry, terms, &mut attempt.allowance);
+    for entry in
+        attempt.entries.iter_mut().take(whole).filter(|it| it.purpose == Purpose::Call && it.fate == Fate::Held)
+    {
+        attempt.is_mended |= mend_call(entry, terms, &mut attempt.allowance);
         if entry.faults.is_some() && is_strict(&entry.block, terms) {
             entry.fate = Fate::Withheld;
         }
@@ -100,18 +109,18 @@ fn unfinished(attempt: &mut Attempt, terms: &Terms) -> Verdict {
 }
 
 /// Takes words that are nothing but whole, valid calls for those calls.
-fn adopt_written_calls(attempt: &mut Attempt, terms: &Terms, step: &Step) {
+fn adopt_written_calls(attempt: &mut Attempt, terms: &Terms, asked: &Asked) {
     let promise = &terms.promise;
-    let has_call = attempt.entries.iter().any(|entry| matches!(entry.role, Role::Call | Role::Answer));
-    if has_call || (!promise.demand.required && step.constraint.is_none()) || attempt.has_sent(Role::Words) {
+    let has_call = attempt.entries.iter().any(|entry| matches!(entry.purpose, Purpose::Call | Purpose::Answer));
+    if has_call || (!promise.demand.required && asked.constraint.is_none()) || attempt.has_sent(Purpose::Words) {
         return;
     }
     let words = attempt.words();
     // A JSON answer may look like a call to one of the client's tools.
     let may_be_meant = |name: &str| promise.allows(name) && (promise.answer.is_none() || promise.is_answer_tool(name));
     let written = written_call::read(&words).filter(|calls| calls.iter().all(|(name, _)| may_be_meant(name)));
-    let Some(calls) = written.or_else(|| Some(vec![step.constraint?.call(&words)?])) else { return };
-    let seed = xxhash_rust::xxh3::xxh3_64_with_seed(words.as_bytes(), (step.nonce)());
+    let Some(calls) = written.or_else(|| Some(vec![asked.constraint?.call(&words)?])) else { return };
+    let seed = xxhash_rust::xxh3::xxh3_64_with_seed(words.as_bytes(), (asked.nonce)());
     let build = |(position, (name, input)): (usize, &(String, Json))| {
         let call = Gathered::build(|call| {
             call.field("type", "tool_use");
@@ -124,10 +133,10 @@ fn adopt_written_calls(attempt: &mut Attempt, terms: &Terms, step: &Step) {
             None => !matches!(check_call(&call, terms, &mut attempt.allowance), Checked::Invalid(_)),
         };
         // A strict call that the third step asked for is an error either way, and this way it names the fault.
-        (is_valid || (step.constraint.is_some() && is_strict(&call, terms))).then_some(call)
+        (is_valid || (asked.constraint.is_some() && is_strict(&call, terms))).then_some(call)
     };
     let Some(calls) = calls.iter().enumerate().map(build).collect::<Option<Vec<_>>>() else { return };
-    for entry in attempt.entries.iter_mut().filter(|entry| entry.role == Role::Words) {
+    for entry in attempt.entries.iter_mut().filter(|entry| entry.purpose == Purpose::Words) {
         entry.fate = Fate::Withheld;
     }
     calls.into_iter().for_each(|call| attempt.add_call(call, terms));
@@ -135,8 +144,9 @@ fn adopt_written_calls(attempt: &mut Attempt, terms: &Terms, step: &Step) {
 
 fn judge_calls(attempt: &mut Attempt, terms: &Terms) -> Verdict {
     let mut verdict = Verdict::Valid;
-    for entry in attempt.entries.iter_mut().filter(|entry| entry.role == Role::Call) {
+    for entry in attempt.entries.iter_mut().filter(|entry| entry.purpose == Purpose::Call) {
         let is_mended = mend_call(entry, terms, &mut attempt.allowance);
+        attempt.is_mended |= is_mended;
         let breach = |faults: &String| Breach::InvalidCall { tool: entry.block.name().into(), faults: faults.clone() };
         // Arguments that are no JSON object cannot be delivered in a reply that looks finished, if they can be held.
         let is_fatal = || {
@@ -155,7 +165,7 @@ fn judge_calls(attempt: &mut Attempt, terms: &Terms) -> Verdict {
 }
 
 /// Checks a call, and mends it or notes its faults. Returns whether it was mended.
-fn mend_call(entry: &mut Entry, terms: &Terms, allowance: &mut Allowance) -> bool {
+fn mend_call(entry: &mut Received, terms: &Terms, allowance: &mut Allowance) -> bool {
     match check_call(&entry.block, terms, allowance) {
         Checked::Valid => {}
         Checked::Mended(input) => match entry.block.with_input(&input).filter(|_| entry.fate == Fate::Held) {
@@ -188,9 +198,9 @@ fn check_call(call: &Gathered, terms: &Terms, allowance: &mut Allowance) -> Chec
 }
 
 fn judge_answer(attempt: &mut Attempt, answer: &Answer) -> Verdict {
-    let is_sent = attempt.has_sent(Role::Words);
+    let is_sent = attempt.has_sent(Purpose::Words);
     let words = attempt.words();
-    let call = attempt.entries.iter().find(|entry| entry.role == Role::Answer);
+    let call = attempt.entries.iter().find(|entry| entry.purpose == Purpose::Answer);
     let (value, checked) = match (call, Json::unfenced(&words)) {
         (Some(call), _) => check_answer_call(&call.block, answer, &mut attempt.allowance),
         // What was sent must be the value and nothing else.
@@ -204,6 +214,7 @@ fn judge_answer(attempt: &mut Attempt, answer: &Answer) -> Verdict {
         Checked::Valid => (value, None),
         Checked::Mended(_) if is_sent => (value, Some(MISSPELT.into())),
         Checked::Mended(mended) => {
+            attempt.is_mended = true;
             attempt.answer = Some(mended.into_string());
             return Verdict::Mended;
         }

@@ -76,6 +76,7 @@ impl From<JiterError> for Halt {
     }
 }
 
+/// A pass that is under way.
 struct Indexer<'a> {
     text: &'a [u8],
     parser: Jiter<'a>,

@@ -125,7 +125,7 @@ pub enum Stop {
     ToolUse,
     MaxTokens,
     ContextFull,
-    /// The upstream paused a turn in which its own tools run.
+    /// The upstream paused the turn, while its own tools ran or after it had compacted the history.
     Paused,
     Refusal,
     BrokenSchema,
@@ -139,7 +139,7 @@ impl Ending {
             "tool_use" => Stop::ToolUse,
             "max_tokens" => Stop::MaxTokens,
             "model_context_window_exceeded" => Stop::ContextFull,
-            "pause_turn" => Stop::Paused,
+            "pause_turn" | "compaction" => Stop::Paused,
             "refusal" => Stop::Refusal,
             "schema_enforcement_failed" => Stop::BrokenSchema,
             _ => Stop::Unknown,

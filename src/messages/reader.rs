@@ -17,6 +17,7 @@ pub struct Reader {
     message: Message,
 }
 
+/// What is known of the reply so far.
 #[derive(Default)]
 struct Message {
     /// Whether only the usage and the ending matter, so that blocks are only measured.
@@ -34,6 +35,7 @@ struct Message {
     is_counted: bool,
 }
 
+/// How far the reply has come.
 #[derive(Default, PartialEq)]
 enum Phase {
     #[default]

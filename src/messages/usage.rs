@@ -10,6 +10,7 @@ pub struct Usage {
     tokens: Tokens,
 }
 
+/// The members of a `usage` object.
 type Members = Map<String, Value>;
 
 /// The counts of a `usage` object.

@@ -9,6 +9,7 @@ pub(crate) struct Field {
     read: fn(&Report) -> Value<'_>,
 }
 
+/// A field's value in one report.
 enum Value<'a> {
     /// `None` is written as `-`.
     Word(Option<Cow<'a, str>>),

@@ -30,6 +30,7 @@ pub struct Flat {
     pub is_loosened: bool,
 }
 
+/// Property keys.
 type Keys<'a> = BTreeSet<Cow<'a, str>>;
 
 pub fn flatten(schema: Node, allowance: &mut Allowance) -> Result<Flat> {

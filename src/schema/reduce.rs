@@ -73,6 +73,7 @@ pub fn reduce(schema: &str, allowance: &mut Allowance) -> Option<Reduced> {
     Some(Reduced { json, complexity: reducer.complexity, loosened: reducer.loosened })
 }
 
+/// A reduction that is under way.
 struct Reducer<'a, 'w> {
     walk: Walk<'a, 'w>,
     complexity: Complexity,

@@ -306,3 +306,21 @@ fn models_with_large_schemas_enforce_what_others_cannot() {
         );
     }
 }
+
+#[test]
+fn a_correction_keeps_the_searches_that_ran_and_leaves_out_one_that_has_not() {
+    let search = |id: &str| json!({"type": "server_tool_use", "id": id, "name": "web_search", "input": {"query": "q"}});
+    let found = json!({"type": "web_search_tool_result", "tool_use_id": "ran", "content": []});
+    let first = reply(&[search("ran"), found.clone(), search("waits"), call("weather", json!({}))]);
+    let played = ask(MESSAGES, &forced(json!({})), &[first, reply(&[weather_call()])]);
+    let quoted = played.sent[1].json()["messages"][1]["content"].take();
+    assert_eq!(quoted, json!([search("ran"), found, call("weather", json!({}))]));
+    assert_eq!(played.block_types(), ["server_tool_use", "web_search_tool_result", "server_tool_use", "tool_use"]);
+}
+
+#[test]
+fn a_pause_after_compaction_stands() {
+    let paused = stopped("compaction", &[json!({"type": "compaction", "content": "So far."})]);
+    let played = ask(MESSAGES, &forced(json!({})), &[paused]);
+    assert_eq!((&*played.gathered().finish, played.sent.len()), ("compaction", 1));
+}

@@ -29,11 +29,11 @@ pub fn unpaged(query: &str) -> String {
 /// Aliases are listed too, since some clients offer only what the list holds.
 fn list(body: &[u8], config: &Config) -> Result<Json<'static>> {
     let document = Document::parse(json::utf8(body)?)?;
-    let mut models = document.root().need("data")?.items()?.map(Entry::read).collect::<Result<Vec<_>>>()?;
+    let mut models = document.root().need("data")?.items()?.map(ListedModel::read).collect::<Result<Vec<_>>>()?;
     for (alias, target) in &config.aliases {
         let find = |wanted: &str| models.iter().find(|model| model.id == wanted);
         if find(alias).is_none() {
-            let entry = Entry { id: alias.into(), ..find(target).cloned().unwrap_or_default() };
+            let entry = ListedModel { id: alias.into(), ..find(target).cloned().unwrap_or_default() };
             models.push(entry);
         }
     }
@@ -44,18 +44,18 @@ fn list(body: &[u8], config: &Config) -> Result<Json<'static>> {
 }
 
 fn one(body: &[u8], _: &Config) -> Result<Json<'static>> {
-    Ok(Json::of(Entry::read(Document::parse(json::utf8(body)?)?.root())?))
+    Ok(Json::of(ListedModel::read(Document::parse(json::utf8(body)?)?.root())?))
 }
 
 /// `{"id":"…","object":"model","created":0,"owned_by":"anthropic"}`
 #[derive(Clone, Default)]
-struct Entry<'a> {
+struct ListedModel<'a> {
     id: Cow<'a, str>,
     created: u64,
     owner: Option<Node<'a>>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> ListedModel<'a> {
     /// Ollama and llama.cpp answer in OpenAI's shape already.
     fn read(model: Node<'a>) -> Result<Self> {
         let created = model.text_at("created_at").and_then(|time| unix_time(&time.decode()));
@@ -64,7 +64,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-impl Encode for Entry<'_> {
+impl Encode for ListedModel<'_> {
     fn encode(&self, out: &mut String) {
         json::object(out, |model| {
             model.field("id", &*self.id);

@@ -67,6 +67,7 @@ fn position_outside_groups(pattern: &str, wanted: u8) -> Option<usize> {
     None
 }
 
+/// A pattern's translation that is under way.
 struct Translator<'a> {
     rest: Chars<'a>,
     alphabet: Alphabet,

@@ -20,6 +20,7 @@ pub struct Findings<'a> {
     edits: Edits<'a>,
 }
 
+/// One thing that is wrong with one value.
 #[derive(Clone, Copy)]
 struct Finding<'a> {
     value: Node<'a>,

@@ -15,6 +15,7 @@ pub struct Edits<'a> {
     edits: BTreeMap<usize, (Node<'a>, Edit)>,
 }
 
+/// How one value is mended.
 #[derive(Clone, PartialEq, Eq)]
 enum Edit {
     /// With this JSON.

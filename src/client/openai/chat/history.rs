@@ -5,7 +5,7 @@ use crate::{
         Draft, replay,
         request::{
             content,
-            conversation::Outcome,
+            conversation::CallResult,
             message::{id, name_speaker},
             sealing::Carrier,
         },
@@ -46,10 +46,10 @@ pub fn read<'a>(draft: &mut Draft<'a, '_>, messages: Node<'a>) -> Result<()> {
         match &*role_name {
             "user" => draft.user_says(blocks)?,
             "tool" if blocks.iter().any(|block| matches!(block.body, Body::Sent(_))) => draft.user_says(blocks)?,
-            "tool" => draft.conversation.result(id(message.get("tool_call_id"))?, blocks, Outcome::Success),
+            "tool" => draft.conversation.result(id(message.get("tool_call_id"))?, blocks, CallResult::Success),
             "system" | "developer" => draft.conversation.system(blocks),
             // A legacy call has no id, so its name stands for one.
-            "function" => draft.conversation.result(id(name)?, blocks, Outcome::Success),
+            "function" => draft.conversation.result(id(name)?, blocks, CallResult::Success),
             _ => return Err(role.unknown("system, developer, user, assistant, tool, function")),
         }
     }

@@ -25,12 +25,12 @@ pub struct Options {
 }
 
 /// The writer of one completion.
-pub struct Reply {
+pub struct CompletionWriter {
     options: Options,
     /// An object of the members that every chunk, or the completion, begins with.
     head: Json<'static>,
     out: String,
-    open: Field,
+    open: Target,
     /// The reply as far as it has come. A stream keeps no content in these.
     content: Text<'static>,
     reasoning: Text<'static>,
@@ -42,13 +42,14 @@ pub struct Reply {
 
 /// Where the open part's pieces go.
 #[derive(Clone, Copy, PartialEq)]
-enum Field {
+enum Target {
     Content,
     Reasoning,
     Arguments,
     Nowhere,
 }
 
+/// One entry of `tool_calls`.
 struct ToolCall {
     id: Text<'static>,
     name: Text<'static>,
@@ -56,13 +57,13 @@ struct ToolCall {
     arguments: Text<'static>,
 }
 
-impl Reply {
+impl CompletionWriter {
     pub fn new(options: Options) -> Self {
         Self {
             options,
             head: Json::EMPTY_OBJECT,
             out: String::new(),
-            open: Field::Nowhere,
+            open: Target::Nowhere,
             content: Text::default(),
             reasoning: Text::default(),
             calls: Vec::new(),
@@ -169,7 +170,7 @@ impl Reply {
     }
 }
 
-impl PartWriter for Reply {
+impl PartWriter for CompletionWriter {
     fn begin(&mut self, id: Text, model: Option<Text>) {
         const PREFIX: &str = "chatcmpl-";
         let id = id.as_escaped();
@@ -190,11 +191,11 @@ impl PartWriter for Reply {
     fn open(&mut self, part: Part) {
         self.open = match part {
             // The content of a JSON answer is parsed, so it has no room for prose.
-            Part::Remark => Field::Nowhere,
-            Part::Text => Field::Content,
-            Part::Reasoning if self.options.shows_reasoning => Field::Reasoning,
-            Part::Reasoning | Part::Search { .. } => Field::Nowhere,
-            Part::Call(_) if self.options.uses_functions && !self.calls.is_empty() => Field::Nowhere,
+            Part::Remark => Target::Nowhere,
+            Part::Text => Target::Content,
+            Part::Reasoning if self.options.shows_reasoning => Target::Reasoning,
+            Part::Reasoning | Part::Search { .. } => Target::Nowhere,
+            Part::Call(_) if self.options.uses_functions && !self.calls.is_empty() => Target::Nowhere,
             Part::Call(call) => {
                 let (id, name) = (call.id.into_owned(), call.name.into_owned());
                 self.calls.push(ToolCall {
@@ -206,24 +207,24 @@ impl PartWriter for Reply {
                 if self.options.is_streamed {
                     self.call_chunk(None);
                 }
-                Field::Arguments
+                Target::Arguments
             }
         };
     }
 
     fn append(&mut self, piece: &Text) {
         match (self.open, self.options.is_streamed) {
-            (Field::Content, true) => self.chunk(None, |delta, _| delta.field("content", piece)),
-            (Field::Content, false) => self.content.push(piece),
-            (Field::Reasoning, true) => self.chunk(None, |delta, _| delta.field("reasoning_content", piece)),
-            (Field::Reasoning, false) => self.reasoning.push(piece),
-            (Field::Arguments, true) => self.call_chunk(Some(piece)),
-            (Field::Arguments, false) => {
+            (Target::Content, true) => self.chunk(None, |delta, _| delta.field("content", piece)),
+            (Target::Content, false) => self.content.push(piece),
+            (Target::Reasoning, true) => self.chunk(None, |delta, _| delta.field("reasoning_content", piece)),
+            (Target::Reasoning, false) => self.reasoning.push(piece),
+            (Target::Arguments, true) => self.call_chunk(Some(piece)),
+            (Target::Arguments, false) => {
                 if let Some(call) = self.calls.last_mut() {
                     call.arguments.push(piece);
                 }
             }
-            (Field::Nowhere, _) => {}
+            (Target::Nowhere, _) => {}
         }
     }
 
@@ -236,7 +237,7 @@ impl PartWriter for Reply {
     }
 
     fn close(&mut self, _status: Status) {
-        self.open = Field::Nowhere;
+        self.open = Target::Nowhere;
     }
 
     fn finish(&mut self, finish: Finish, tokens: Tokens) {

@@ -2,7 +2,7 @@
 
 use super::{
     history,
-    reply::{Options, Reply},
+    reply::{CompletionWriter, Options},
 };
 use crate::{
     client::openai::{
@@ -42,7 +42,7 @@ pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     if options.uses_functions {
         draft.parameters.calls = Calls::One;
     }
-    draft.translate(Reply::new(options), Carrier::Details)
+    draft.translate(CompletionWriter::new(options), Carrier::Details)
 }
 
 fn read<'a>(draft: &mut Draft<'a, '_>, body: Node<'a>) -> Result<()> {

@@ -21,7 +21,7 @@ pub enum WaitingSearch {
 }
 
 /// What is known of a history after its seals have been checked.
-pub struct Checked {
+pub struct Replayable {
     /// The prefix of the reply.
     pub prefix: Prefix,
     pub has_lost_seals: bool,
@@ -38,7 +38,7 @@ struct Checkpoint {
 ///
 /// A search that waits must get its result at the start of the next assistant turn, with only tools' results between.
 /// Where it does not, this goes back to the turn that began it, and takes that turn's seals out too.
-pub fn keep_intact(request: &mut Request, replay: Replay, last_search: WaitingSearch) -> Checked {
+pub fn keep_intact(request: &mut Request, replay: Replay, last_search: WaitingSearch) -> Replayable {
     let mut history = History::default();
     request.tools.iter().for_each(|tool| history.add_tool(tool));
     request.system.iter().for_each(|system| history.add_turn(Role::System, system.built()));
@@ -85,7 +85,7 @@ pub fn keep_intact(request: &mut Request, replay: Replay, last_search: WaitingSe
             turn.content = Content::Blocks(blocks);
         }
     }
-    Checked { prefix: history.prefix(), has_lost_seals }
+    Replayable { prefix: history.prefix(), has_lost_seals }
 }
 
 /// Gives a blank thinking block to each turn of a tool loop that has come back without any, for a model that would

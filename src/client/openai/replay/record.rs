@@ -13,7 +13,7 @@ use std::mem::take;
 /// What a reply has held since its last seal.
 pub struct Recorder {
     replay: Replay,
-    state: State,
+    state: SealState,
     /// The digest of all that precedes `lead`.
     prefix: Prefix,
     /// What the client gets in its own dialect. It is digested only if a seal follows.
@@ -22,6 +22,7 @@ pub struct Recorder {
     blocks: Vec<Json<'static>>,
 }
 
+/// A block that the client sees, and so sends back by itself.
 enum Shown {
     Text { text: Text<'static>, citations: Vec<Json<'static>> },
     Call { id: Text<'static>, input: Text<'static> },
@@ -29,7 +30,7 @@ enum Shown {
 
 /// Whether this reply's seals can be replayed.
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum SealState {
     NoneYet,
     Sent,
     /// The turn has been edited, so nothing more is sealed.
@@ -40,15 +41,15 @@ enum State {
 
 impl Recorder {
     pub fn new(prefix: Prefix, replay: Replay) -> Self {
-        Self { replay, state: State::NoneYet, prefix, lead: Vec::new(), blocks: Vec::new() }
+        Self { replay, state: SealState::NoneYet, prefix, lead: Vec::new(), blocks: Vec::new() }
     }
 
     /// Notes that the client's copy of the turn differs from what the model wrote or saw.
     pub fn note_edit(&mut self) {
         self.state = match self.state {
             _ if self.replay == Replay::Always => self.state,
-            State::Sent | State::Voided => State::Voided,
-            State::NoneYet | State::Barred => State::Barred,
+            SealState::Sent | SealState::Voided => SealState::Voided,
+            SealState::NoneYet | SealState::Barred => SealState::Barred,
         };
     }
 
@@ -59,7 +60,7 @@ impl Recorder {
     /// Returns the id that the client is to get.
     pub fn open_call<'a>(&mut self, id: Text<'a>) -> Text<'a> {
         self.lead.push(Shown::Call { id: id.clone().into_owned(), input: Text::default() });
-        if self.state == State::Voided { Text::joined(&[&id, &Text::escaped(VOIDING_SUFFIX)]) } else { id }
+        if self.state == SealState::Voided { Text::joined(&[&id, &Text::escaped(VOIDING_SUFFIX)]) } else { id }
     }
 
     /// Adds to the open text, or to the open call's input.
@@ -91,13 +92,13 @@ impl Recorder {
     /// Seals the blocks that have been added since the last seal, if there are any and they can be replayed.
     pub fn seal(&mut self) -> Option<String> {
         let blocks = take(&mut self.blocks);
-        if blocks.is_empty() || matches!(self.state, State::Barred | State::Voided) {
+        if blocks.is_empty() || matches!(self.state, SealState::Barred | SealState::Voided) {
             return None;
         }
         let lead: Vec<_> = take(&mut self.lead).iter().map(|shown| self.digest(shown)).collect();
         let sealed = Sealed { blocks: Json::of(blocks), prefix: self.prefix.0, lead: Some(Json::of(lead)) };
         self.prefix = self.prefix.after("", sealed.blocks.inside());
-        self.state = State::Sent;
+        self.state = SealState::Sent;
         Some(seal::seal(&sealed))
     }
 

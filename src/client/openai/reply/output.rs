@@ -37,6 +37,7 @@ pub struct Shaping {
     pub is_prewarming: bool,
 }
 
+/// The upstream's block that is being read.
 #[derive(Default)]
 enum OpenBlock {
     #[default]
@@ -54,6 +55,7 @@ enum OpenBlock {
     Search(Gathered),
 }
 
+/// The client's part that is being written. It may span several blocks.
 #[derive(Default)]
 enum OpenPart {
     #[default]

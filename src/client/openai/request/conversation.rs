@@ -39,7 +39,7 @@ pub struct Conversation<'a> {
 
 /// How a call went. Only Anthropic's form of a result can tell of an error.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Outcome {
+pub enum CallResult {
     Success,
     Error,
 }
@@ -108,7 +108,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// A result that answers no call of the latest assistant turn is kept as the user's text.
-    pub fn result(&mut self, client_id: Cow<'a, str>, mut content: Vec<Block<'a>>, outcome: Outcome) {
+    pub fn result(&mut self, client_id: Cow<'a, str>, mut content: Vec<Block<'a>>, outcome: CallResult) {
         // A search may stand after the turn's last call, and waits for that call's result.
         let ends_turn = !self.calls.is_empty() && self.unanswered.len() == self.calls.len();
         self.assistant_turn.extend(self.pending_sealed.drain(..).filter(|_| ends_turn).filter(replay::holds_search));
@@ -122,7 +122,7 @@ impl<'a> Conversation<'a> {
         // A cache mark belongs on the result, not inside it.
         let cache = content.iter_mut().filter_map(|block| block.cache.take()).last();
         let is_breakpoint = content.iter().any(|block| block.is_breakpoint);
-        let body = Body::Result { id: id.clone(), content, is_error: outcome == Outcome::Error };
+        let body = Body::Result { id: id.clone(), content, is_error: outcome == CallResult::Error };
         *result = Some(Block { body, cache, is_breakpoint });
     }
 

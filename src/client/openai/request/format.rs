@@ -21,6 +21,7 @@ pub struct JsonFormat<'a> {
     description: Option<Text<'a>>,
 }
 
+/// A format's `type`.
 #[derive(Clone, Copy, PartialEq)]
 enum FormatType {
     Text,

@@ -1,6 +1,6 @@
 //! Adds a message's content to the conversation, in either dialect.
 
-use super::{Draft, content, conversation::Outcome};
+use super::{Draft, content, conversation::CallResult};
 use crate::{
     client::openai::{replay, tools::arguments},
     failure::Result,
@@ -18,7 +18,7 @@ impl<'a> Draft<'a, '_> {
             let mut content = content::blocks(result.get("content"), &mut self.dropped)?;
             content.last_mut().into_iter().for_each(|last| last.cache = block.cache.clone().or(last.cache.take()));
             let is_error = result.get("is_error").map_or(Ok(false), Node::flag)?;
-            self.conversation.result(id, content, if is_error { Outcome::Error } else { Outcome::Success });
+            self.conversation.result(id, content, if is_error { CallResult::Error } else { CallResult::Success });
         }
         self.conversation.user(blocks);
         Ok(())

@@ -22,6 +22,7 @@ pub struct Reasoning {
     pub display: Option<Display>,
 }
 
+/// Whether the client turns thinking on or off.
 #[derive(Clone, Copy, PartialEq)]
 enum Switch {
     On,

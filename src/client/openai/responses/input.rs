@@ -5,7 +5,7 @@ use crate::{
         Draft, replay,
         request::{
             content,
-            conversation::Outcome,
+            conversation::CallResult,
             message::{id, name_speaker},
             sealing::Carrier,
         },
@@ -77,7 +77,7 @@ fn read_item<'a>(draft: &mut Draft<'a, '_>, item: Node<'a>) -> Result<Place> {
         "function_call_output" | "custom_tool_call_output" => {
             let output = content::blocks(item.get("output"), &mut draft.dropped)?;
             // An output that no call asked for, such as a timer's, has only a name.
-            draft.conversation.result(id(item.get("call_id").or(item.get("name")))?, output, Outcome::Success);
+            draft.conversation.result(id(item.get("call_id").or(item.get("name")))?, output, CallResult::Success);
             Place::EndsTurn
         }
         "reasoning" => read_reasoning(draft, item),
@@ -158,7 +158,7 @@ fn read_built_in<'a>(draft: &mut Draft<'a, '_>, item: Node<'a>, kind: &str) -> R
             let names = offer::loaded_names(item, &draft.tools)?.join(", ");
             let words =
                 if names.is_empty() { "No tools were found.".into() } else { format!("Now available: {names}") };
-            draft.conversation.result(call_id, vec![Block::text(words)], Outcome::Success);
+            draft.conversation.result(call_id, vec![Block::text(words)], CallResult::Success);
             Ok(Place::EndsTurn)
         }
         Some(call_id) if kind.ends_with("_call") => {
@@ -172,7 +172,7 @@ fn read_built_in<'a>(draft: &mut Draft<'a, '_>, item: Node<'a>, kind: &str) -> R
                 Some(text) if text.is_string() => content::part(text, &mut draft.dropped)?,
                 output => output.or(item.get("status")).map(|json| Body::Text(Text::plain(json.raw()))),
             };
-            draft.conversation.result(call_id, body.map(Block::from).into_iter().collect(), Outcome::Success);
+            draft.conversation.result(call_id, body.map(Block::from).into_iter().collect(), CallResult::Success);
             Ok(Place::EndsTurn)
         }
         _ if ["_call", "_output"].iter().any(|end| kind.ends_with(end))

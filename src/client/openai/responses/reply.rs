@@ -22,7 +22,7 @@ const NO_IMAGES: Json = Json::literal(
 );
 
 /// The writer of one response.
-pub struct Reply {
+pub struct ResponseWriter {
     echo: Echo,
     id: Option<Text<'static>>,
     model: Text<'static>,
@@ -30,6 +30,7 @@ pub struct Reply {
     events: Events,
 }
 
+/// The numbered events of a stream. Without a stream, none is written.
 struct Events {
     is_streamed: bool,
     count: u64,
@@ -51,7 +52,7 @@ enum State<'a> {
     },
 }
 
-impl Reply {
+impl ResponseWriter {
     pub fn new(echo: Echo, model: Text<'static>, framing: Framing) -> Self {
         let events = Events { is_streamed: framing == Framing::Stream, count: 0, out: String::new() };
         Self { echo, id: None, model, items: Vec::new(), events }
@@ -129,7 +130,7 @@ impl Events {
     }
 }
 
-impl PartWriter for Reply {
+impl PartWriter for ResponseWriter {
     fn begin(&mut self, id: Text, model: Option<Text>) {
         let id = id.as_escaped();
         self.id = Some(Text::escaped(id.strip_prefix("msg_").unwrap_or(id).to_owned()));

@@ -1,6 +1,6 @@
 //! Reads a Responses request.
 
-use super::{echo::Echo, input, reply::Reply};
+use super::{echo::Echo, input, reply::ResponseWriter};
 use crate::{
     client::openai::{
         Draft,
@@ -19,7 +19,7 @@ pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     let mut draft = Draft::new(body, context)?;
     read(&mut draft, body, &[])?;
     let (model, framing) = (Text::plain(draft.model_id.clone()), Framing::of(draft.parameters.is_streamed));
-    let writer = Reply::new(Echo::new(body, (context.now)()), model, framing);
+    let writer = ResponseWriter::new(Echo::new(body, (context.now)()), model, framing);
     draft.translate(writer, Carrier::Items)
 }
 

@@ -36,6 +36,7 @@ pub struct ArgumentStream {
     progress: Progress,
 }
 
+/// How much of the arguments the client has.
 #[derive(PartialEq)]
 enum Progress {
     NothingSent,

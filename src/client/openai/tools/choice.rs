@@ -9,6 +9,7 @@ use crate::{
 };
 use std::collections::BTreeSet;
 
+/// Whether a choice rules calls out, allows them or requires one.
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     None,

@@ -14,9 +14,9 @@ const TYPES: &str = "function, custom, namespace, tool_search, web_search";
 /// The definitions of a request's tools, in order, before they are declared.
 #[derive(Default)]
 pub struct Offer<'a> {
-    entries: Vec<Entry<'a>>,
+    entries: Vec<OfferedTool<'a>>,
     /// The web search, or Chat's options for one.
-    search: Option<Entry<'a>>,
+    search: Option<OfferedTool<'a>>,
     /// The positions of the entries before `indexed`. It is filled only once the history changes the tools.
     positions: BTreeMap<(Namespace, Cow<'a, str>), usize>,
     indexed: usize,
@@ -26,16 +26,18 @@ pub struct Offer<'a> {
     steps: usize,
 }
 
-struct Entry<'a> {
+/// One definition of a tool, and where it stood.
+struct OfferedTool<'a> {
     tool: Node<'a>,
     namespace: Namespace,
     /// Its namespace's description, if it is the first tool there. The upstream has no groups of tools.
     introduction: Option<Node<'a>>,
-    state: State,
+    state: Presence,
 }
 
+/// Whether a later item of the history has taken a tool away.
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum Presence {
     Offered,
     Removed,
 }
@@ -56,40 +58,44 @@ impl<'a> Offer<'a> {
             "namespace" => {
                 let (namespace, mut about) = (namespace(Some(tool.need("name")?))?, tool.get("description"));
                 for inner in tool.list("tools")? {
-                    let entry = Entry { namespace: namespace.clone(), introduction: about.take(), ..Entry::new(inner) };
+                    let entry = OfferedTool {
+                        namespace: namespace.clone(),
+                        introduction: about.take(),
+                        ..OfferedTool::new(inner)
+                    };
                     self.add_entry(entry, repeat)?;
                 }
             }
             kind if search::is_type(kind) => self.add_search(tool),
-            _ => self.add_entry(Entry::new(tool), repeat)?,
+            _ => self.add_entry(OfferedTool::new(tool), repeat)?,
         }
         Ok(())
     }
 
     pub fn add_search(&mut self, options: Node<'a>) {
-        self.search = Some(Entry::new(options));
+        self.search = Some(OfferedTool::new(options));
     }
 
     /// Applies the `tools` of a `configuration_update`.
     pub fn update(&mut self, update: Node<'a>) -> Result<()> {
         if update.object()?.get("replace").is_some() {
             self.count_steps(update)?;
-            self.entries.iter_mut().chain(&mut self.search).for_each(|entry| entry.state = State::Removed);
+            self.entries.iter_mut().chain(&mut self.search).for_each(|entry| entry.state = Presence::Removed);
         }
-        update.list("remove")?.try_for_each(|reference| self.switch(reference, State::Removed))?;
+        update.list("remove")?.try_for_each(|reference| self.switch(reference, Presence::Removed))?;
         update.list("replace")?.chain(update.list("add")?).try_for_each(|entry| match entry.get("reference") {
-            Some(reference) => self.switch(reference, State::Offered),
+            Some(reference) => self.switch(reference, Presence::Offered),
             None => self.add(entry, Repeat::Replaces),
         })
     }
 
     /// `most_searches` is the client's limit on calls to hosted tools.
     pub fn declare(self, tools: &mut Toolbox<'a>, most_searches: Option<u64>, dropped: &mut Dropped) -> Result<()> {
-        if let Some(Entry { tool, state: State::Offered, .. }) = self.search {
+        if let Some(OfferedTool { tool, state: Presence::Offered, .. }) = self.search {
             tools.admit(tool)?;
             search::options(tool, most_searches, dropped)?.into_iter().for_each(|it| tools.declare_search(it));
         }
-        for entry in self.entries.iter().filter(|entry| entry.state == State::Offered) {
+        for entry in self.entries.iter().filter(|entry| entry.state == Presence::Offered) {
             let is_clients = || entry.tool.text_at("execution").is_some_and(|by| by.as_escaped() == "client");
             match &*entry.tool.kind() {
                 // A hosted one would have nothing to find, as deferred tools are offered at once.
@@ -101,11 +107,11 @@ impl<'a> Offer<'a> {
         Ok(())
     }
 
-    fn add_entry(&mut self, entry: Entry<'a>, repeat: Repeat) -> Result<()> {
+    fn add_entry(&mut self, entry: OfferedTool<'a>, repeat: Repeat) -> Result<()> {
         self.count_mention(entry.tool)?;
         let position = if repeat == Repeat::Replaces { self.position(entry.key()?)? } else { None };
         if let Some(earlier) = position.and_then(|at| self.entries.get_mut(at)) {
-            (earlier.tool, earlier.state) = (entry.tool, State::Offered);
+            (earlier.tool, earlier.state) = (entry.tool, Presence::Offered);
         } else {
             self.entries.push(entry);
         }
@@ -113,7 +119,7 @@ impl<'a> Offer<'a> {
     }
 
     /// Removes or restores the tool or the namespace that a reference names.
-    fn switch(&mut self, reference: Node<'a>, state: State) -> Result<()> {
+    fn switch(&mut self, reference: Node<'a>, state: Presence) -> Result<()> {
         self.count_mention(reference)?;
         match &*reference.object()?.kind() {
             kind if search::is_type(kind) => self.search.iter_mut().for_each(|search| search.state = state),
@@ -156,9 +162,9 @@ impl<'a> Offer<'a> {
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> OfferedTool<'a> {
     fn new(tool: Node<'a>) -> Self {
-        Self { tool, namespace: None, introduction: None, state: State::Offered }
+        Self { tool, namespace: None, introduction: None, state: Presence::Offered }
     }
 
     fn key(&self) -> Result<(Namespace, Cow<'a, str>)> {
@@ -181,7 +187,7 @@ impl<'a> Entry<'a> {
 pub fn loaded_names<'a>(output: Node<'a>, tools: &Toolbox<'a>) -> Result<Vec<String>> {
     let mut loaded = Offer::default();
     output.list("tools")?.try_for_each(|tool| loaded.add(tool, Repeat::Adds))?;
-    let keys = loaded.entries.iter().map(Entry::key).collect::<Result<Vec<_>>>()?;
+    let keys = loaded.entries.iter().map(OfferedTool::key).collect::<Result<Vec<_>>>()?;
     let names = keys.into_iter().filter_map(|(namespace, name)| tools.exactly(name, &namespace));
     Ok(names.map(|name| name.clone().into_owned()).collect())
 }
