@@ -78,7 +78,7 @@ impl Sent {
 
     /// No count tells which schemas the upstream will refuse, and its reason is in a body that has not come yet. So on
     /// any 400 to a request that carried one, the upstream is asked again without.
-    fn error(mut self: Box<Self>, head: Head, sequel: Sequel, shared: &mut Shared, host: &impl Host) -> Transition {
+    fn error(mut self, head: Head, sequel: Sequel, shared: &mut Shared, host: &impl Host) -> Transition {
         let may_be_schema =
             head.headers.status() == 400 && sequel == Sequel::Body && error_outcome(host) == Outcome::UpstreamError;
         if may_be_schema
