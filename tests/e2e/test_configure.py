@@ -23,9 +23,9 @@ def test_with_nothing_set_nothing_changes():
 
 
 def test_the_script_prints_what_the_tests_run():
-    environment = {name: os.environ[name] for name in ("PATH", "HOME")} | LOCAL
+    environment = {**os.environ, **LOCAL}
     printed = subprocess.check_output([rig.ROOT / "scripts/configure", BASE], env=environment)
-    assert yaml.safe_load(printed) == configure.build(BASE, [], LOCAL)
+    assert yaml.safe_load(printed) == configure.build(BASE, [], environment)
     assert b"api.anthropic.com" not in printed and b"transport_socket" not in printed
 
 
