@@ -625,6 +625,18 @@ fn what_is_mended_is_valid_and_what_was_valid_keeps_its_bytes() {
 }
 
 #[test]
+fn reading_a_long_string_is_paid_for_each_time() {
+    let is_spent = |rules| {
+        judge_within(
+            &json!("a".repeat(100_000)).to_string(),
+            &json!({"allOf": vec![json!({"minLength": 1}); rules]}).to_string(),
+        )
+        .1
+    };
+    assert_eq!([100, 400].map(is_spent), [false, true]);
+}
+
+#[test]
 fn patterns_are_paid_for_by_their_compiled_size() {
     let schema =
         json!({"allOf": (0..40).map(|n| json!({"pattern": format!("b{{{}}}|", 20_000 + n)})).collect::<Vec<_>>()});

@@ -87,7 +87,7 @@ fn a_strict_schema_is_reduced_to_what_is_enforced() {
         ),
         (json!({"$ref": "#/$defs/id", "description": "D"}), json!({"type": "integer", "description": "D"}), "all"),
         (json!({"oneOf": [{"const": null}, city_schema()]}), json!({"anyOf": [{"const": null}, closed]}), "part"),
-        (json!({"allOf": [city_schema(), {"required": ["city"]}]}), closed.clone(), "all"),
+        (json!({"allOf": [city_schema(), {"required": ["city"]}, city_schema()]}), closed.clone(), "all"),
         (
             json!({"type": "integer", "minimum": 1, "description": "N"}),
             json!({"type": "integer", "description": "N (minimum: 1)"}),
@@ -117,6 +117,15 @@ fn strict_is_not_sent_for_a_tool_that_the_subset_cannot_describe() {
         json!({"type": "object", "additionalProperties": {"type": "string"}}),
         json!({"type": "array", "prefixItems": [{"type": "string"}], "items": {"type": "string"}}),
         json!({"enum": [[1]]}),
+        json!({"enum": []}),
+        json!({"allOf": [city_schema(), false]}),
+        json!({"allOf": [city_schema(), {"properties": {"city": {"type": "null"}}}]}),
+        json!({"allOf": [{"type": "string"}, {"type": "null"}]}),
+        json!({"anyOf": [city_schema()], "properties": {}}),
+        json!({"anyOf": {"a": city_schema()}}),
+        merged(city_schema(), json!({"patternProperties": {}})),
+        merged(city_schema(), json!({"required": ["town"]})),
+        (0..48).fold(json!({"type": "null"}), |items, _| json!({"type": "array", "items": items})),
     ] {
         let (tools, enforced) = strict(vec![holding(property.clone()), city_schema()]);
         assert_eq!((&tools[0]["input_schema"], tools[0].get("strict")), (&holding(property), None));
@@ -324,6 +333,9 @@ fn spellings_that_draft_2020_12_forbids_are_replaced_at_every_depth() {
             json!({"required": ["a", "b"], "properties": {"a": {}, "b": {}, "c": {}}}),
         ),
         (json!({"$id": "#name"}), json!({"$anchor": "name"})),
+        (json!({"$id": "1.json#_a"}), json!({"$id": "1.json", "$anchor": "_a"})),
+        (json!({"$id": "#1a"}), json!({})),
+        (json!({"$ref": 1, "type": "NULL"}), json!({"$ref": 1, "type": "null"})),
         (json!({"$id": "A.json#name"}), json!({"$id": "A.json", "$anchor": "name"})),
         (json!({"$id": "#/properties/x"}), json!({})),
         (json!({"minItems": "1"}), json!({"minItems": 1})),
@@ -382,4 +394,13 @@ fn an_answer_that_is_no_object_is_wrapped_and_its_references_keep_their_meaning(
         answer_tool(json!({"anyOf": [{"type": "null"}, city_schema()]}))["properties"],
         city_schema()["properties"]
     );
+}
+
+#[test]
+fn a_strict_tool_may_have_no_arguments_and_an_object_may_be_closed_and_empty() {
+    let empty = json!({"type": "object", "properties": {}, "additionalProperties": false});
+    assert_eq!(strict(vec![json!({"type": "object", "properties": {}})]).0[0]["input_schema"], empty);
+    assert_eq!(reduced(json!({"type": "object", "additionalProperties": false})).0, empty);
+    let free_map = json!({"type": "object", "properties": {}});
+    assert_eq!(reduced(free_map.clone()).0, free_map);
 }
