@@ -15,7 +15,7 @@ const BLOCK: usize = 4 * LANES;
 pub fn end(json: &[u8], quote: usize) -> Option<usize> {
     // Most strings are short and have no escape.
     let mut at = quote + 1;
-    let found = special(u8x16::new(block_at(json, at))).to_bitmask();
+    let found = json.get(at..)?.first_chunk().map_or(0, |bytes| special(u8x16::new(*bytes)).to_bitmask());
     if found != 0 && json.get(at + found.trailing_zeros() as usize) == Some(&b'"') {
         return Some(at + found.trailing_zeros() as usize + 1);
     }
@@ -29,10 +29,19 @@ pub fn end(json: &[u8], quote: usize) -> Option<usize> {
 }
 
 /// Goes on from `at`, which is not inside an escape. Each mask has a bit for each byte of a block.
+#[inline(never)]
 fn end_with_escapes(json: &[u8], mut at: usize) -> Option<usize> {
     let (mut is_first_escaped, mut pair_end) = (0, 0);
     loop {
-        let block: &[u8; BLOCK] = &block_at(json, at);
+        let last_block;
+        let rest = json.get(at..).unwrap_or_default();
+        let block = match rest.first_chunk() {
+            Some(block) => block,
+            None => {
+                last_block = padded(rest);
+                &last_block
+            }
+        };
         let backslashes = mask(block, |bytes| equal(bytes, b'\\'));
         let escaped = escaped_bytes(backslashes, &mut is_first_escaped);
         let stops = mask(block, |bytes| equal(bytes, b'"') | control(bytes));
@@ -126,17 +135,12 @@ pub fn has_escape(json: &[u8], part: Range<usize>) -> bool {
     }
 }
 
-/// Past the end of the text come zeros, which end every scan as no string may hold them.
-#[inline]
-fn block_at<const N: usize>(json: &[u8], at: usize) -> [u8; N] {
-    #[cold]
-    fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
-        let mut block = [0; N];
-        block.iter_mut().zip(rest).for_each(|(slot, byte)| *slot = *byte);
-        block
-    }
-    let rest = json.get(at..).unwrap_or_default();
-    rest.first_chunk().copied().unwrap_or_else(|| padded(rest))
+/// The end of the text, and then zeros, which end the scan as no string may hold them.
+#[cold]
+fn padded(rest: &[u8]) -> [u8; BLOCK] {
+    let mut block = [0; BLOCK];
+    block.iter_mut().zip(rest).for_each(|(slot, byte)| *slot = *byte);
+    block
 }
 
 #[inline]
