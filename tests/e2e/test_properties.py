@@ -150,7 +150,7 @@ def test_thinking_never_causes_a_400_however_the_history_is_edited(bare):
 
 
 def test_cache_marks_cut_a_tool_loops_billed_input_to_a_third(bare, capsys):
-    """Ten steps with twenty tools. docs/openai.md quotes the figures that this prints."""
+    """Ten steps with twenty tools. docs/measurements.md quotes the figures that this prints."""
     described = {"description": "What the tool does. " * 30, "parameters": CITY}
     tools = [{"type": "function", "function": {"name": f"tool_{number}", **described}} for number in range(20)]
     history = [{"role": "system", "content": "House rules. " * 300}, {"role": "user", "content": "Fix the test."}]
