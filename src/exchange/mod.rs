@@ -173,16 +173,17 @@ impl Exchange {
         })
     }
 
-    /// The report, and the filter state to publish for the last time.
+    /// The report, and the filter state that is still to be published.
     pub fn close(self, host: &impl Host) -> (Report, Vec<Action>) {
         let Self { stage, mut shared, .. } = self;
+        let is_published = stage.is_over() && shared.report.outcome != Outcome::ClientLeft;
         stage.close(&mut shared.report);
         // Envoy breaks off a reply without telling its filters.
         let is_broken = |details: String| details.starts_with("upstream_") || details.contains("timeout");
         if shared.report.outcome == Outcome::ClientLeft && host.reply_details().is_some_and(is_broken) {
             shared.report.outcome = Outcome::Broken;
         }
-        let published = shared.published().collect();
+        let published = if is_published { Vec::new() } else { shared.published().collect() };
         (shared.report, published)
     }
 

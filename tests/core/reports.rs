@@ -6,7 +6,7 @@ use crate::{
     samples::*,
 };
 use serde_json::json;
-use toolgate::config::Config;
+use toolgate::{config::Config, exchange::Action};
 
 #[test]
 fn the_line_and_the_counters_tell_what_happened() {
@@ -30,30 +30,31 @@ fn the_line_and_the_counters_tell_what_happened() {
 }
 
 #[test]
-fn listed_fields_are_published_when_the_reply_ends_and_again_at_the_log() {
+fn listed_fields_are_published_once_when_the_reply_ends() {
     let proxy = Proxy::with(json!({"filter_state": ["total", "Output", "first_token_ms", "reask_status"]}));
     for (path, asked) in forced_everywhere().chain([(MESSAGES, request(MESSAGES, json!({})))]) {
         let answer = reply(&[weather_call()]);
         let answer = if asked["stream"] == true { stream(&events(&answer)) } else { whole(&answer) };
         let played = proxy.play(Message::post(path, asked.to_string()), &[answer.after_seconds(2)]);
         let states: Vec<_> = played.states.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        assert_eq!(states, ["total=27", "output=7", "first_token_ms=2000", "reask_status=-"].repeat(2));
+        assert_eq!(states, ["total=27", "output=7", "first_token_ms=2000", "reask_status=-"]);
     }
-    assert_eq!(proxy.play(Message::post(CHAT, "x"), &[]).states.len(), 6);
+    assert_eq!(proxy.play(Message::post(CHAT, "x"), &[]).states.len(), 3);
     assert!(Config::parse(br#"{"filter_state": ["cost"]}"#).err().unwrap().contains("first_token_ms"));
 }
 
 #[test]
-fn the_output_of_a_stream_that_is_left_is_estimated() {
+fn the_output_of_a_stream_that_is_left_is_estimated_and_published() {
     let events = events(&reply(&[text(&"abc".repeat(40))]));
     for path in [MESSAGES, CHAT] {
         let asked = Message::post(path, request(path, json!({"stream": true})).to_string());
-        let (mut exchange, _) = Proxy::default().begin(&asked).unwrap();
+        let (mut exchange, _) = Proxy::with(json!({"filter_state": ["output"]})).begin(&asked).unwrap();
         let seen = stream(&events[..events.len() - 2]);
         exchange.request_body(asked.body.len(), true, &asked);
         exchange.reply_headers(false, &seen);
         exchange.reply_body(seen.body.len(), false, &seen);
-        let report = exchange.close(&seen).0;
+        let (report, published) = exchange.close(&seen);
         assert_eq!((report.tokens.input, report.tokens.output, report.is_estimated), (20, 40, true));
+        assert!(matches!(&published[..], [Action::SetState("output", value)] if value == "40"));
     }
 }
