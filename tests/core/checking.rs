@@ -262,6 +262,7 @@ fn references_are_followed_by_pointer_anchor_and_id() {
         r##"{"$dynamicRef":"#t","$defs":{"a":{"$dynamicAnchor":"t","const":1}}}"##,
         r##"{"$ref":"in","$defs":{"a":{"$dynamicAnchor":"t","const":1},
             "in":{"$id":"in","$dynamicRef":"#t","$defs":{"a":{"$dynamicAnchor":"t"}}}}}"##,
+        r##"{"$ref":"in","$defs":{"in":{"$id":"in","$dynamicRef":"#t","$defs":{"a":{"$dynamicAnchor":"t","const":1}}}}}"##,
         r##"{"$ref":"in#t","$defs":{"a":{"$dynamicAnchor":"t"},"in":{"$id":"in","$dynamicAnchor":"t","const":1}}}"##,
     ] {
         assert_rules(&[(schema, "[1]", "[2]")]);
@@ -302,6 +303,7 @@ fn a_named_draft_decides_where_the_drafts_disagree() {
         (json!({"$ref": "#/definitions/a", "maximum": 0, "definitions": {"a": {}}}), "1", 3..=7),
         (json!({"type": "integer"}), "1.0", 6..=2020),
         (json!({"const": 2}), "1", 3..=4),
+        (json!({"allOf": [{"$ref": "#a"}], "definitions": {"a": {"id": "#a", "maximum": 0}}}), "1", 6..=2020),
         (json!({"contains": false}), "[1]", 3..=4),
         (json!({"propertyNames": false}), r#"{"a":1}"#, 3..=4),
         (json!({"if": true, "then": false}), "1", 3..=6),

@@ -335,6 +335,7 @@ fn spellings_that_draft_2020_12_forbids_are_replaced_at_every_depth() {
         (json!({"$id": "#name"}), json!({"$anchor": "name"})),
         (json!({"$id": "1.json#_a"}), json!({"$id": "1.json", "$anchor": "_a"})),
         (json!({"$id": "#1a"}), json!({})),
+        (json!({"$defs": [1], "not": 1, "type": "NULL"}), json!({"$defs": [1], "not": 1, "type": "null"})),
         (json!({"$ref": 1, "type": "NULL"}), json!({"$ref": 1, "type": "null"})),
         (json!({"$id": "A.json#name"}), json!({"$id": "A.json", "$anchor": "name"})),
         (json!({"$id": "#/properties/x"}), json!({})),
