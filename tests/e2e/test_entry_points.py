@@ -112,6 +112,15 @@ def test_the_archive_runs_outside_the_repository(dist, tmp_path, monkeypatch, up
         assert NOTICE.encode() in post(envoy, CHAT, sample(CHAT, forced=False, tools=[])).raw
 
 
+def test_the_files_that_the_operators_pages_name_are_in_the_archive(dist, tmp_path):
+    subprocess.run(["tar", "-xzf", next(dist.glob("*.tar.gz")), "--strip-components=1"], cwd=tmp_path, check=True)
+    for page in ("envoy", "kubernetes", "recipes", "upstreams", "operations"):
+        text = (tmp_path / f"docs/{page}.md").read_text()
+        named = re.findall(r"[ `]((?:envoy|scripts)/[\w./-]*)", text)
+        named += [f"docs/{link}" for link in re.findall(r"\]\((\w+\.md)", text)]
+        assert named and [name for name in named if not (tmp_path / name).exists()] == []
+
+
 def test_images_and_manifests_name_this_version():
     files = [rig.ROOT / "Dockerfile", rig.ROOT / "docs/kubernetes.md", *rig.ROOT.glob("envoy/**/*.yaml*")]
     named = re.findall(r"(?:toolgate[:-]|VERSION=)(\d+\.\d+\.\d+)", "".join(file.read_text() for file in files))
