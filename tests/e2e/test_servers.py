@@ -3,6 +3,9 @@
 Start llama.cpp's server or Ollama with a model that can call tools, and name them in the environment:
 
     LLAMA_CPP_URL=http://127.0.0.1:8080 OLLAMA_URL=http://127.0.0.1:11434 OLLAMA_MODEL=NAME make test-servers
+
+The SDKs keep their default retries. llama.cpp closes its connection after each stream without saying so, and a request
+that follows at once may meet that as a 503.
 """
 
 import json
@@ -48,7 +51,7 @@ class Messages:
     def __init__(self, url, model, stream):
         # Later versions of the API take no temperature.
         headers = {"anthropic-version": "2023-06-01"}
-        self.api = anthropic.Anthropic(base_url=url, api_key="none", default_headers=headers, max_retries=0).messages
+        self.api = anthropic.Anthropic(base_url=url, api_key="none", default_headers=headers).messages
         self.model, self.stream = model, stream
 
     def ask(self, history, choice=None, schema=None):
@@ -76,7 +79,7 @@ class Messages:
 
 class OpenAI:
     def __init__(self, url, model, stream):
-        self.api = openai.OpenAI(base_url=f"{url}/v1", api_key="none", max_retries=0)
+        self.api = openai.OpenAI(base_url=f"{url}/v1", api_key="none")
         self.request, self.stream = {"model": model, "temperature": TEMPERATURE}, stream
         self.functions = [{"name": name, "description": about, "parameters": it} for name, (about, it) in TOOLS.items()]
 
