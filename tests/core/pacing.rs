@@ -67,3 +67,22 @@ fn a_cut_reply_has_met_the_choice_if_its_call_had_begun() {
     let played = ask(MESSAGES, &forced(json!({})), &[stopped("max_tokens", &[weather_call()])]);
     assert!(played.line().contains("forced=instruct"), "{}", played.line());
 }
+
+#[test]
+fn words_that_streamed_in_the_first_attempt_do_not_come_again_with_the_third() {
+    let asked = request(CHAT, json!({"tool_choice": "none", "stream": true}));
+    let wrong = reply(&[text("I will."), weather_call()]);
+    assert_eq!(ask(CHAT, &asked, &[wrong.clone(), wrong, reply(&[text("I will.")])]).gathered().text, "I will.");
+}
+
+#[test]
+fn the_rest_of_a_paused_turn_waits_for_its_verdict() {
+    let weather = merged(tool(RESPONSES, "weather", city_schema()), json!({"strict": true}));
+    let asked = request(RESPONSES, json!({"tools": [{"type": "web_search"}, weather], "stream": true}));
+    let replies = [
+        stopped("pause_turn", &[search(), found()]),
+        reply(&[text("Wrong."), call("weather", json!({"city": 1}))]),
+        reply(&[text("Right."), weather_call()]),
+    ];
+    assert_eq!(ask(RESPONSES, &asked, &replies).gathered().text, "Right.");
+}

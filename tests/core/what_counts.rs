@@ -65,8 +65,12 @@ fn the_answer_after_a_search_is_the_last_words_alone() {
 #[test]
 fn a_cut_reply_is_not_asked_again_once_a_call_or_an_answer_has_begun() {
     let search = json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}});
-    for block in [weather_call(), search] {
+    for block in [call("weather", json!({})), search] {
         assert_eq!(ask(MESSAGES, &forced(json!({})), &[stopped("max_tokens", &[block])]).sent.len(), 1);
+    }
+    for (path, asked) in wanting(Some(city_schema()), json!({"stream": false})) {
+        assert_eq!(ask(path, &asked, &[stopped("max_tokens", &[text("```json")])]).sent.len(), 1);
+        assert_eq!(ask(path, &asked, &[stopped("max_tokens", &[text("Well")])]).sent.len(), 3);
     }
     for (path, asked) in wanting(None, json!({})) {
         let played = ask(path, &asked, &[stopped("max_tokens", &[call("json_answer", json!({"a": 1}))])]);
