@@ -126,3 +126,14 @@ fn the_third_step_keeps_the_lowered_effort_beside_its_format() {
     let output = played.sent[2].json()["output_config"].take();
     assert_eq!((&output["effort"], &output["format"]["type"]), (&json!("low"), &json!("json_schema")));
 }
+
+#[test]
+fn a_paused_turn_is_handed_back_as_it_stands() {
+    let search = json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {"query": "q"}});
+    let replies = [stopped("pause_turn", &[text("Looking."), search.clone(), text(" ")]), reply(&[text("Mild.")])];
+    let played = ask(CHAT, &request(CHAT, json!({"web_search_options": {}})), &replies);
+    assert_eq!(
+        played.sent[1].json()["messages"][1],
+        json!({"role": "assistant", "content": [text("Looking."), search]})
+    );
+}
