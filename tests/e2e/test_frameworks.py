@@ -13,7 +13,7 @@ from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
-from support import MODEL
+from support import MODEL, eventually
 
 from tools.standin.model import NOTICE
 
@@ -82,7 +82,8 @@ def test_pydantic_ai_streams_a_tool_loop_to_a_typed_output(gateway, monkeypatch,
             return await result.get_output()
 
     assert asyncio.run(run()) == REPORT
-    assert "4C in stand-in" in results_sent(gateway) and gateway.counters()[series] > before
+    assert "4C in stand-in" in results_sent(gateway)
+    eventually(lambda: gateway.counters().get(series, 0) > before)
 
 
 def test_pydantic_ai_replays_thinking(gateway):

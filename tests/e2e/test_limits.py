@@ -57,4 +57,4 @@ def test_many_large_requests_at_once_are_served_or_told_to_retry(version, upstre
         assert_error(refused, CHAT, 503)
         release.set()
         assert all(reply.result().has_call for reply in admitted) and post(envoy, CHAT, body).has_call
-        assert envoy.counters()['toolgate_reasks_total{result="skipped"}'] == 6
+        eventually(lambda: envoy.counters().get('toolgate_reasks_total{result="skipped"}') == 6)

@@ -5,7 +5,7 @@ import json
 import threading
 
 import pytest
-from support import CHAT, MESSAGES, PATHS, assert_alive, assert_error, post, sample, stall_until
+from support import CHAT, MESSAGES, PATHS, assert_alive, assert_error, eventually, post, sample, stall_until
 
 from tools import rig
 from tools.standin import wire
@@ -136,7 +136,7 @@ def test_stalls_end_in_time(version, upstream):
         assert_error(post(envoy, CHAT, sample(CHAT)), CHAT, 504)
         release.set()
         assert_alive(envoy)
-        assert envoy.counters()['toolgate_requests_total{dialect="chat",outcome="broken"}'] == 2
+        eventually(lambda: envoy.counters().get('toolgate_requests_total{dialect="chat",outcome="broken"}') == 2)
 
 
 @pytest.mark.parametrize("cluster", ["unknown", "empty", "closed"])
@@ -150,7 +150,7 @@ def test_a_reask_with_nowhere_to_go(version, upstream, cluster):
             assert says_it_failed(reply) if stream else reply.status in (502, 503)
             assert not reply.looks_complete and not reply.is_cut
         assert_alive(envoy)
-        assert envoy.counters()['toolgate_reasks_total{result="failed"}'] == 2
+        eventually(lambda: envoy.counters().get('toolgate_reasks_total{result="failed"}') == 2)
 
 
 def test_an_upstream_that_is_down(version):
