@@ -1,5 +1,6 @@
 """A recording stand-in, sample requests, and a plain HTTP client."""
 
+import contextlib
 import http.client
 import json
 import re
@@ -107,7 +108,10 @@ def connect(envoy):
 def send(envoy, path, body, headers=None):
     connection = connect(envoy)
     raw = body if isinstance(body, bytes) else json.dumps(body).encode()
-    connection.request("POST", path, raw, {name: value for name, value in (HEADERS | (headers or {})).items() if value})
+    sent_headers = {name: value for name, value in (HEADERS | (headers or {})).items() if value}
+    # Envoy may refuse a request, and close the connection, before the upload ends. Its reply can still be read.
+    with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+        connection.request("POST", path, raw, sent_headers)
     return connection
 
 

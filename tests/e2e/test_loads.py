@@ -94,7 +94,8 @@ def streams(envoy, upstream):
 
 @pytest.mark.parametrize("path", [MESSAGES, CHAT])
 def test_open_streams_do_not_keep_their_largest_event(streams, path):
-    streams.open(path, sample(path, forced=False), count=50, words="x" * 8 * MB)
+    # A model that does not think: where thinking may follow, a Chat stream keeps its text, to bind the thinking to it.
+    streams.open(path, sample(path, forced=False, model="claude-haiku-4-5"), count=50, words="x" * 8 * MB)
     assert not streams.refused
     streams.finish()
 
