@@ -30,12 +30,7 @@ enum Sequel {
 }
 
 impl Sent {
-    pub fn reply_headers(
-        mut self: Box<Self>,
-        end_of_stream: bool,
-        shared: &mut Shared,
-        host: &impl Host,
-    ) -> Transition {
+    pub fn reply_headers(mut self, end_of_stream: bool, shared: &mut Shared, host: &impl Host) -> Transition {
         let head = Head { headers: Headers(host.headers()), dropped: std::mem::take(&mut self.dropped) };
         let sequel = if end_of_stream { Sequel::Nothing } else { Sequel::Body };
         if let ReplyForm::Unserved = self.reply {
