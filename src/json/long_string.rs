@@ -21,11 +21,20 @@ pub fn end(json: &[u8], quote: usize) -> Option<usize> {
     }
     // Nor has base64, however long it is.
     while let Some(block) = json.get(at..).and_then(<[u8]>::first_chunk::<BLOCK>)
-        && !vectors(block).map(special).fold(u8x16::splat(0), |any, found| any | found).any()
+        && is_plain(block)
     {
         at += BLOCK;
     }
     end_with_escapes(json, at)
+}
+
+/// Whether no byte is [`special`], at half the cost of finding which. Flipping one bit makes a quote 0x20 and keeps
+/// control characters below that, so only the least byte needs a test.
+#[inline]
+fn is_plain(block: &[u8; BLOCK]) -> bool {
+    let least = |flip: u8| vectors(block).fold(u8x16::splat(u8::MAX), |least, it| least.min(it ^ u8x16::splat(flip)));
+    let quote_or_control = least(b'"' ^ 0x20);
+    !(equal(quote_or_control.max(u8x16::splat(0x20)), 0x20) | equal(least(b'\\'), 0)).any()
 }
 
 /// Goes on from `at`, which is not inside an escape. Each mask has a bit for each byte of a block.
