@@ -124,3 +124,14 @@ fn arguments_are_decoded_exactly() {
         );
     }
 }
+
+#[test]
+fn no_byte_hides_in_a_long_plain_string() {
+    let proxy = Proxy::default();
+    for (byte, before) in (0..128).flat_map(|byte| [70, 90, 110, 127].map(|before| (char::from(byte), before))) {
+        let content = format!("{}{byte}{}", "A".repeat(before), "A".repeat(200));
+        let body = format!(r#"{{"model":"m","messages":[{{"role":"user","content":"{content}"}}]}}"#);
+        let played = proxy.play(Message::post(CHAT, &*body), &[whole(&reply(&[]))]);
+        assert_eq!(played.sent.is_empty(), serde_json::from_str::<Value>(&body).is_err(), "{byte:?} after {before}");
+    }
+}
