@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import json
+import re
 import subprocess
 import sys
 import time
@@ -21,6 +22,7 @@ CHARACTERS_PER_DELTA = 8
 SECONDS_BETWEEN_EVENTS = 0.0002
 STREAM_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
 SIGNS_OF_AN_EARLIER_ANSWER = (PROSE.encode(), b'"is_error":true', b"web_search_tool_result", b"web_search_call")
+ASKS_FOR_A_STREAM = re.compile(rb'"stream": ?true')
 LAST_CHUNK = b"0\r\n\r\n"
 
 
@@ -90,7 +92,7 @@ async def answer(body: bytes, writer: asyncio.StreamWriter) -> None:
         directions = replace(directions, answer=directions.first, fault="", wait=0)
     if directions.wait:
         await asyncio.sleep(directions.wait)
-    pieces = spoiled(reply(directions, b'"stream":true' in body), directions.fault)
+    pieces = spoiled(reply(directions, bool(ASKS_FOR_A_STREAM.search(body))), directions.fault)
     if directions.events:
         for piece in pieces:
             writer.write(piece)
