@@ -151,6 +151,15 @@ impl Attempt {
         self.entries.iter().filter(move |entry| entry.purpose == purpose)
     }
 
+    pub fn has(&self, purpose: Purpose) -> bool {
+        self.of_purpose(purpose).next().is_some()
+    }
+
+    /// Whether it calls an allowed tool of the client's, or the tool that carries the answer.
+    pub fn has_call(&self) -> bool {
+        self.has(Purpose::Call) || self.has(Purpose::Answer)
+    }
+
     pub fn has_sent(&self, purpose: Purpose) -> bool {
         self.of_purpose(purpose).any(|entry| entry.fate == Fate::Sent)
     }

@@ -45,7 +45,7 @@ impl Judged {
 
     /// Whether the client gets something other than the one turn that the model wrote.
     pub fn is_edited(&self) -> bool {
-        self.number > 1 || self.attempt.is_mended || self.attempt.of_purpose(Purpose::Disallowed).next().is_some()
+        self.number > 1 || self.attempt.is_mended || self.attempt.has(Purpose::Disallowed)
     }
 
     /// How the request is counted if this attempt is delivered.

@@ -128,8 +128,7 @@ impl Ladder {
     pub fn next(&mut self, settings: &Forcing, nonce: &dyn Fn() -> u64, client: &mut dyn EventWriter) -> Next {
         let Some(mut ending) = self.ending.take() else { return Next::Deliver };
         self.usage.add(&ending.usage);
-        let has_call =
-            self.attempt.entries.iter().any(|entry| matches!(entry.purpose, Purpose::Call | Purpose::Answer));
+        let has_call = self.attempt.has_call();
         self.attempt.restate(&mut ending, has_call);
         self.is_paused = ending.stop() == Stop::Paused && self.terms.promise.resumes_pauses;
         if self.is_paused && self.pauses < limits::PAUSES && matches!(self.kept, FirstRequest::Kept(..)) {

@@ -30,8 +30,7 @@ impl Streamed {
 
     /// Withholds what a later attempt only repeats, and sets its new words apart from the old.
     pub fn remove_from(&self, attempt: &mut Attempt) {
-        let repeats_words =
-            attempt.of_purpose(Purpose::Call).next().is_some() || attempt.words().trim() == self.words.trim();
+        let repeats_words = attempt.has(Purpose::Call) || attempt.words().trim() == self.words.trim();
         let mut gap = "\n\n";
         for entry in attempt.entries.iter_mut().filter(|entry| entry.fate == Fate::Held) {
             match entry.purpose {
@@ -62,7 +61,7 @@ fn identity(call: &Gathered) -> (String, String) {
 /// Sends all that is held, with the JSON answer in place of the words or the call that held it.
 pub fn all(attempt: &mut Attempt, terms: &Terms, client: &mut dyn EventWriter) {
     let promise = &terms.promise;
-    let has_client_call = attempt.of_purpose(Purpose::Call).next().is_some();
+    let has_client_call = attempt.has(Purpose::Call);
     let answer = attempt.answer.take().or_else(|| cut_answer(attempt, terms)).filter(|_| !has_client_call);
     let is_allowed_call = |entry: &Received| match entry.block.kind {
         BlockKind::ServerCall => promise.demand.allows(&entry.block.name()),

@@ -53,11 +53,9 @@ pub fn judge(attempt: &mut Attempt, ending: &Ending, terms: &Terms, asked: &Aske
     let sent_answer = answer.filter(|_| attempt.has_sent(Purpose::Words)).map(|answer| judge_answer(attempt, answer));
     match (sent_answer, answer, disallowed) {
         (Some(broken @ Verdict::Broken(_)), _, _) => broken,
-        _ if attempt.of_purpose(Purpose::Call).next().is_some() => judge_calls(attempt, terms),
+        _ if attempt.has(Purpose::Call) => judge_calls(attempt, terms),
         (Some(verdict), _, _) => verdict,
-        (None, Some(answer), _) if attempt.of_purpose(Purpose::Answer).next().is_some() => {
-            judge_answer(attempt, answer)
-        }
+        (None, Some(answer), _) if attempt.has(Purpose::Answer) => judge_answer(attempt, answer),
         // The third step asked for a call's arguments, so its words are no reply.
         (None, _, _) if asked.constraint.is_some() && promise.answer_tool().is_none() => {
             Verdict::Broken(Breach::NoCall)
@@ -83,10 +81,7 @@ pub fn is_invalid_strict_call(call: &Gathered, terms: &Terms, allowance: &mut Al
 /// Whether a reply that met `max_tokens` had not even begun what is due, as when thinking used them up.
 fn is_worth_asking_again(attempt: &Attempt, terms: &Terms) -> bool {
     let promise = &terms.promise;
-    let has_begun_answer = || {
-        attempt.of_purpose(Purpose::Answer).next().is_some()
-            || attempt.words().trim_start().starts_with(['{', '[', '`'])
-    };
+    let has_begun_answer = || attempt.has(Purpose::Answer) || attempt.words().trim_start().starts_with(['{', '[', '`']);
     match promise.due_answer() {
         _ if attempt.has_allowed_call || attempt.has_server_tool => false,
         Some(_) => !has_begun_answer(),
@@ -111,7 +106,7 @@ fn unfinished(attempt: &mut Attempt, terms: &Terms) -> Verdict {
 /// Takes words that are nothing but whole, valid calls for those calls.
 fn adopt_written_calls(attempt: &mut Attempt, terms: &Terms, asked: &Asked) {
     let promise = &terms.promise;
-    let has_call = attempt.entries.iter().any(|entry| matches!(entry.purpose, Purpose::Call | Purpose::Answer));
+    let has_call = attempt.has_call();
     if has_call || (!promise.demand.required && asked.constraint.is_none()) || attempt.has_sent(Purpose::Words) {
         return;
     }
