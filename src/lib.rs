@@ -27,7 +27,7 @@ pub mod exchange;
 mod failure;
 #[cfg(target_arch = "wasm32")]
 mod filter;
-mod forcing;
+mod gate;
 mod headers;
 mod json;
 pub mod limits;

@@ -11,7 +11,7 @@ pub use endpoint::{ENDPOINTS, Endpoint};
 use crate::{
     config::Config,
     failure::Result,
-    forcing::Enforcement,
+    gate::Enforcement,
     headers::Headers,
     json::{Document, Json},
     memory::Heap,

@@ -3,7 +3,7 @@
 use super::{Chunk, Host, Reask, Shared, Stage, Step, Transition, head::Head};
 use crate::{
     failure::Failure,
-    forcing::{Ladder, Next},
+    gate::{Ladder, Next},
     limits,
     messages::{Event, EventWriter, Framing, Reader},
     report::{Outcome, Report},

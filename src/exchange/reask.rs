@@ -3,7 +3,7 @@
 use super::{Action, Callout, Chunk, Delivery, Host, Replacement, Shared, Stage, Step, Transition, callout};
 use crate::{
     failure::{Failure, Result},
-    forcing::{FirstRequest, Next},
+    gate::{FirstRequest, Next},
     headers::{EVENT_STREAM, Headers},
     messages::{self, Framing, Reader},
     report::{Outcome, ReaskFailure, Report},

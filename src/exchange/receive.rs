@@ -4,7 +4,7 @@ use super::{Action, Chunk, Host, Sent, Shared, Stage, Step, Transition};
 use crate::{
     client::{Context, Prepared},
     failure::{Failure, Result},
-    forcing::{Enforcement, FirstRequest, Ladder},
+    gate::{Enforcement, FirstRequest, Ladder},
     json, limits,
     memory::Heap,
     report::{Outcome, Rung},

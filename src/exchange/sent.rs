@@ -8,7 +8,7 @@ use crate::{
         openai,
     },
     failure::Failure,
-    forcing::Ladder,
+    gate::Ladder,
     headers::{EVENT_STREAM, Headers, JSON},
     messages::{self, EventWriter, Framing},
     report::{Outcome, Report},

@@ -3,7 +3,7 @@
 use crate::{
     client::{Context, Prepared, ReplyForm},
     failure::{Failure, Result, excerpt},
-    forcing::{self, Demand, Enforcement, Promise, Strictness, Tools},
+    gate::{self, Demand, Enforcement, Promise, Strictness, Tools},
     json::{Json, Node},
     messages::{self, Calls, Framing, Request},
     models::Model,
@@ -90,7 +90,7 @@ fn force(body: Node, request: &mut Request, demand: Demand, model: &Model, conte
     if !continues_thread(body) {
         check(body, &demand)?;
     }
-    if forcing::is_left_to_model(request, model, context.config) {
+    if gate::is_left_to_model(request, model, context.config) {
         return Ok(Enforcement::ByModel);
     }
     if continues_thread(body) {
@@ -98,7 +98,7 @@ fn force(body: Node, request: &mut Request, demand: Demand, model: &Model, conte
     }
     request.read_conversation()?;
     let promise = Promise { tools: tools(body, &demand, model, context), demand, ..Promise::default() };
-    Ok(Enforcement::Checked(forcing::rewrite(request, promise, model, context.config)))
+    Ok(Enforcement::Checked(gate::rewrite(request, promise, model, context.config)))
 }
 
 fn continues_thread(body: Node) -> bool {

@@ -4,7 +4,7 @@
 use crate::{
     client::openai::tools::Toolbox,
     failure::Result,
-    forcing::{Answer, Demand},
+    gate::{Answer, Demand},
     json::{Document, Json, Node, Text},
     limits,
     models::Model,

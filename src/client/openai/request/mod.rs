@@ -19,7 +19,7 @@ use super::{
 use crate::{
     client::{Context, Prepared, ReplyForm},
     failure::Result,
-    forcing::{self, Enforcement, Promise},
+    gate::{self, Enforcement, Promise},
     json::{Json, Node},
     messages::{self, Body, Calls, Content, Framing, Request, Role, ToolChoice},
     models::{Effort, Model},
@@ -112,7 +112,7 @@ impl<'a, 'c> Draft<'a, 'c> {
         }
         let is_prewarming = parameters.caching.is_prewarming;
         let is_promised = !promise.is_empty() && !is_prewarming;
-        let terms = is_promised.then(|| forcing::rewrite(&mut request, promise, model, config));
+        let terms = is_promised.then(|| gate::rewrite(&mut request, promise, model, config));
         if terms.as_ref().is_some_and(|terms| terms.loses_thinking()) {
             dropped.note("reasoning.replay");
         }

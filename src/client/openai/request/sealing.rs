@@ -5,7 +5,7 @@ use crate::{
         dropped::Dropped,
         replay::{self, Recorder, Replay, WaitingSearch},
     },
-    forcing::Promise,
+    gate::Promise,
     messages::Request,
     models::{Model, Thinking},
 };

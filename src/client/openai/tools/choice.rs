@@ -3,7 +3,7 @@
 use super::{Toolbox, fields, search};
 use crate::{
     failure::{Result, excerpt},
-    forcing::Demand,
+    gate::Demand,
     json::Node,
     messages::Calls,
 };

@@ -7,7 +7,7 @@ mod search;
 
 use crate::{
     failure::{Failure, Result},
-    forcing::{Demand, Strictness, Tools},
+    gate::{Demand, Strictness, Tools},
     json::{Json, Node, Text},
     limits,
     messages::{Definition, Tool},

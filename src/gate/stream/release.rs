@@ -1,10 +1,9 @@
 //! Sends the client what a judged attempt still holds, so that it gets exactly what was judged.
 
-use super::{
-    Terms,
-    attempt::Attempt,
-    received::{Fate, Purpose, Received},
-    verdict,
+use crate::gate::{
+    Terms, judge,
+    stream::Attempt,
+    stream::received::{Fate, Purpose, Received},
 };
 use crate::messages::{BlockKind, Event, EventWriter, Gathered};
 use serde_json::Value;
@@ -97,5 +96,5 @@ pub fn lasting(attempt: &mut Attempt, client: &mut dyn EventWriter) {
 fn cut_answer(attempt: &Attempt, terms: &Terms) -> Option<String> {
     let call = &attempt.of_purpose(Purpose::Answer).next()?.block;
     let (_, form) = terms.promise.answer_tool()?;
-    Some(verdict::unpacked(call, form).unwrap_or_else(|| call.input()).into_owned())
+    Some(judge::unpacked(call, form).unwrap_or_else(|| call.input()).into_owned())
 }

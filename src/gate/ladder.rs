@@ -1,15 +1,15 @@
 //! Instruct, correct, constrain; and else an error that says why.
 
-use super::{
+use crate::gate::{
     ReplyThinking, Terms,
-    attempt::Attempt,
-    breach::Breach,
-    constraint::{Constraint, Guidance},
-    judged::{Failed, Judged},
-    question::Question,
-    received::{Fate, Purpose},
-    release::{self, Streamed},
-    verdict::{self, Asked, Verdict},
+    judge::breach::Breach,
+    judge::judged::{Failed, Judged},
+    judge::{self, Asked, Verdict},
+    reask::Question,
+    reask::constraint::{Constraint, Guidance},
+    stream::Attempt,
+    stream::received::{Fate, Purpose},
+    stream::release::{self, Streamed},
 };
 use crate::{
     config::Forcing,
@@ -139,7 +139,7 @@ impl Ladder {
         self.is_paused = false;
         let mut attempt = std::mem::replace(&mut self.attempt, Attempt::new(Framing::Whole, &self.terms));
         let verdict =
-            verdict::judge(&mut attempt, &ending, &self.terms, &Asked { constraint: self.constraint.as_ref(), nonce });
+            judge::judge(&mut attempt, &ending, &self.terms, &Asked { constraint: self.constraint.as_ref(), nonce });
         let mut judged = Judged { attempt, ending, verdict, number: self.failed.0.len() + 1 };
         if judged.number == 1 && judged.breach().is_some() {
             self.streamed = Streamed::of(&judged.attempt);

@@ -1,6 +1,6 @@
 //! One block of an attempt, and whether the client gets it.
 
-use super::Terms;
+use crate::gate::Terms;
 use crate::messages::{Event, EventWriter, Gathered};
 
 /// One block, and what has become of it.

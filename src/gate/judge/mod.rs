@@ -1,12 +1,15 @@
 //! The one place that decides whether an attempt keeps the promise, and what its answer is.
 
-use super::{
+pub mod breach;
+pub mod judged;
+pub mod written_call;
+
+use crate::gate::{
     Answer, Strictness, Terms,
-    attempt::Attempt,
-    breach::Breach,
-    constraint::Constraint,
-    received::{Fate, Purpose, Received},
-    written_call,
+    judge::breach::Breach,
+    reask::constraint::Constraint,
+    stream::Attempt,
+    stream::received::{Fate, Purpose, Received},
 };
 use crate::{
     json::Json,

@@ -1,11 +1,11 @@
 //! Attempts that have been judged: what each is worth, and which of the failed ones tells the client most.
 
-use super::{
+use crate::gate::{
     Terms,
-    attempt::Attempt,
-    breach::{self, Breach},
-    received::{Fate, Purpose},
-    verdict::Verdict,
+    judge::Verdict,
+    judge::breach::{self, Breach},
+    stream::Attempt,
+    stream::received::{Fate, Purpose},
 };
 use crate::{
     failure::Failure,

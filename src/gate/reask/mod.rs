@@ -1,14 +1,17 @@
 //! The request of a re-ask: the first one, with the failed reply and a prompt appended. The prefix stays the same, so
 //! whatever was cached still hits.
 
-use super::{
+pub mod argument_hint;
+pub mod constraint;
+
+use crate::gate::{
     Terms,
-    attempt::Attempt,
-    breach::Breach,
-    constraint::Constraint,
-    instruction,
-    promise::NO_CALL,
-    received::{Fate, Purpose, Received},
+    asked::NO_CALL,
+    asked::instruction,
+    judge::breach::Breach,
+    reask::constraint::Constraint,
+    stream::Attempt,
+    stream::received::{Fate, Purpose, Received},
 };
 use crate::{
     config::Forcing,

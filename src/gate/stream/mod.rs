@@ -1,9 +1,11 @@
 //! Gathers one attempt's blocks, and lets through at once those that no verdict could take back.
 
-use super::{
-    ReplyThinking, Strictness, Terms,
-    received::{Fate, Purpose, Received},
-    verdict,
+pub mod received;
+pub mod release;
+
+use crate::gate::{
+    ReplyThinking, Strictness, Terms, judge,
+    stream::received::{Fate, Purpose, Received},
 };
 use crate::{
     json::{Json, Node},
@@ -275,7 +277,7 @@ impl Attempt {
             return;
         };
         if !self.holds_all && self.settled < self.entries.len() {
-            self.holds_all = verdict::is_invalid_strict_call(&entry.block, terms, &mut self.allowance);
+            self.holds_all = judge::is_invalid_strict_call(&entry.block, terms, &mut self.allowance);
         }
     }
 

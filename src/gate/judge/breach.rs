@@ -1,7 +1,7 @@
 //! The ways in which a reply falls short of its promise, and how the client is told.
 
-use super::{Promise, attempt::Attempt, received::Purpose};
 use crate::failure::{Failure, excerpt};
+use crate::gate::{Promise, stream::Attempt, stream::received::Purpose};
 
 /// What is wrong with a reply. `faults` names each by its path.
 pub enum Breach {

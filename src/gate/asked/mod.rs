@@ -1,5 +1,7 @@
 //! What a request's reply has been promised to be.
 
+pub mod instruction;
+
 use crate::{
     config::{Forcing, Wording},
     json::{Json, Text},
@@ -76,20 +78,20 @@ impl Promise {
         !self.demand.is_limiting() && !self.tools.has_strict && self.answer.is_none() && !self.resumes_pauses
     }
 
-    pub(super) fn allows(&self, name: &str) -> bool {
+    pub fn allows(&self, name: &str) -> bool {
         self.demand.allows(name) && (!self.tools.is_complete || self.tools.has(name) || self.is_answer_tool(name))
     }
 
-    pub(super) fn is_answer_tool(&self, name: &str) -> bool {
+    pub fn is_answer_tool(&self, name: &str) -> bool {
         self.answer_tool().is_some_and(|(own, _)| own == name)
     }
 
-    pub(super) fn answer_tool(&self) -> Option<&(String, InputForm)> {
+    pub fn answer_tool(&self) -> Option<&(String, InputForm)> {
         self.answer.as_ref()?.tool.as_ref()
     }
 
     /// The JSON answer that a reply with no call must hold. One that has to be a call holds none.
-    pub(super) fn due_answer(&self) -> Option<&Answer> {
+    pub fn due_answer(&self) -> Option<&Answer> {
         self.answer.as_ref().filter(|answer| answer.tool.is_some() || !self.demand.required)
     }
 }
@@ -103,7 +105,7 @@ impl Tools {
         self.has_strict |= strictness != Strictness::BestEffort;
     }
 
-    pub(super) fn rule(&self, name: &str) -> Option<&Rule> {
+    pub fn rule(&self, name: &str) -> Option<&Rule> {
         self.rules.get(&xxh3_64(name.as_bytes())).filter(|rule| !rule.schema.is_empty())
     }
 
@@ -111,11 +113,11 @@ impl Tools {
         self.rules.contains_key(&xxh3_64(name.as_bytes()))
     }
 
-    pub(super) fn schema(&self, rule: &Rule) -> &str {
+    pub fn schema(&self, rule: &Rule) -> &str {
         self.schemas.get(rule.schema.clone()).unwrap_or_default()
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.schemas.len()
     }
 }
@@ -125,12 +127,12 @@ impl Demand {
         self.allowed.as_ref().is_none_or(|allowed| allowed.contains(name))
     }
 
-    pub(super) fn is_limiting(&self) -> bool {
+    pub fn is_limiting(&self) -> bool {
         self.required || self.allowed.is_some()
     }
 
     /// The `tool_choice` that says the same, if there is one.
-    pub(super) fn as_tool_choice(&self) -> Option<ToolChoice<'_>> {
+    pub fn as_tool_choice(&self) -> Option<ToolChoice<'_>> {
         match (&self.allowed, self.required) {
             (None, false) => Some(ToolChoice::Auto(self.calls)),
             (None, true) => Some(ToolChoice::Any(self.calls)),
@@ -140,7 +142,7 @@ impl Demand {
         }
     }
 
-    pub(super) fn instruction(&self, settings: &Forcing) -> Text<'static> {
+    pub fn instruction(&self, settings: &Forcing) -> Text<'static> {
         const OPTIONAL: &str = "In this turn you may call only {tools}, or answer without a call. Call no other tool.";
         match &self.allowed {
             _ if self.required => settings.instruction.naming(&self.tools()),
@@ -149,12 +151,12 @@ impl Demand {
         }
     }
 
-    pub(super) fn correction(&self, settings: &Forcing) -> Text<'static> {
+    pub fn correction(&self, settings: &Forcing) -> Text<'static> {
         if self.required { settings.correction.naming(&self.tools()) } else { self.instruction(settings) }
     }
 
     /// The allowed tools, in words.
-    pub(super) fn tools(&self) -> Text<'static> {
+    pub fn tools(&self) -> Text<'static> {
         let Some(allowed) = &self.allowed else { return Text::escaped("one of the available tools") };
         let names = allowed.iter().map(String::as_str).collect::<Vec<_>>().join("`, `");
         Text::plain([if allowed.len() == 1 { "the tool `" } else { "one of the tools `" }, &names, "`"].concat())
@@ -162,4 +164,4 @@ impl Demand {
 }
 
 /// Tells the model that no call is allowed.
-pub(super) const NO_CALL: &str = "Answer without calling a tool.";
+pub const NO_CALL: &str = "Answer without calling a tool.";

@@ -3,22 +3,15 @@
 //! [`rewrite`] turns a forced choice into `auto` plus an instruction. A [`Ladder`] then gathers each attempt, has it
 //! judged, and asks again until the [`Promise`] is kept or its rungs run out.
 
-mod attempt;
-mod breach;
-mod constraint;
-mod instruction;
-mod judged;
+mod asked;
+mod judge;
 mod ladder;
-mod promise;
-mod question;
-mod received;
-mod release;
-mod signature;
-mod verdict;
-mod written_call;
+mod reask;
+mod stream;
 
+use asked::instruction;
+pub use asked::{Answer, Demand, Promise, Strictness, Tools};
 pub use ladder::{FirstRequest, Ladder, Next};
-pub use promise::{Answer, Demand, Promise, Strictness, Tools};
 
 use crate::{
     config::Config,

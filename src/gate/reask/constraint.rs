@@ -1,6 +1,6 @@
 //! The ladder's third step: asks for a call's arguments in words, under an output format that only they can fill.
 
-use super::{signature, written_call};
+use crate::gate::{judge::written_call, reask::argument_hint};
 use crate::{
     json::{Document, Json, Node},
     limits,
@@ -55,7 +55,7 @@ impl Constraint {
             let declared = tool.get("input_schema").filter(|_| is_direct && is_candidate(&name))?;
             let arguments = match &mut room {
                 Some(room) => room.reduce(declared).map_or(Arguments::Quoted, Arguments::Reduced),
-                None => Arguments::Described(signature::describe(declared)),
+                None => Arguments::Described(argument_hint::describe(declared)),
             };
             Some(Candidate { name, arguments })
         };
