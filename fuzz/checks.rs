@@ -5,7 +5,7 @@ pub mod proxy;
 
 use proxy::{Message, Played, Proxy};
 use serde_json::value::RawValue;
-use toolgate::schema::{Allowance, Checked, check, reduce};
+use toolgate::schema::{Allowance, Checked, Coverage, Strictness, Validator, reduce};
 
 const PROSE: &str = r#"{"id":"m","content":[{"type":"text","text":"{\"city\":\"Oslo\"}"}],"stop_reason":"end_turn"}"#;
 
@@ -41,26 +41,21 @@ pub fn stream(bytes: &[u8]) {
 /// The first line is a schema, and the rest a value.
 pub fn schema(input: &str) {
     let Some((schema, value)) = input.split_once('\n') else { return };
-    let mut allowance = Allowance::for_input(input.len());
-    let is_valid = match check(value, schema, &mut allowance) {
-        Checked::Valid => true,
-        Checked::Mended(mended) => {
-            let again = check(mended.as_str(), schema, &mut Allowance::for_input(input.len()));
-            assert!(matches!(again, Checked::Valid) && mended.as_str() != value, "{}", mended.as_str());
-            false
-        }
-        Checked::Invalid(faults) => {
-            assert!((1..=toolgate::limits::FAULTS).contains(&faults.len()));
-            false
-        }
-    };
+    let check = |value: &str, schema: &str| Validator::for_input(input.len()).check(value, schema, Strictness::Strict);
+    let passes = |checked: &Checked| checked.faults.is_empty() && checked.mended.is_none();
+    let checked = check(value, schema);
+    assert!(checked.faults.len() <= toolgate::limits::FAULTS.min(checked.fault_count));
+    assert_eq!(checked.faults.is_empty(), checked.fault_count == 0);
+    if let Some(mended) = &checked.mended {
+        assert!(passes(&check(mended.as_str(), schema)) && mended.as_str() != value, "{}", mended.as_str());
+    }
     // Where the upstream is said to enforce all of a schema, it must refuse what the schema does. The drafts disagree
     // on whether 1.0 is an integer, which the subset cannot express.
-    let exact = reduce(schema, &mut allowance).filter(|reduced| !reduced.loosened && !schema.contains("draft-0"));
-    if let Some(exact) = exact.filter(|_| !is_valid) {
-        let mut allowance = Allowance::for_input(input.len());
-        let checked = check(value, exact.json.as_str(), &mut allowance);
-        assert!(!matches!(checked, Checked::Valid) || allowance.is_spent(), "{}", exact.json.as_str());
+    let reduced = reduce(schema, &mut Allowance::for_input(input.len()));
+    let exact = reduced.filter(|reduced| !reduced.loosened && !schema.contains("draft-0"));
+    if let Some(exact) = exact.filter(|_| !passes(&checked)) {
+        let upstream = check(value, exact.json.as_str());
+        assert!(!passes(&upstream) || upstream.coverage != Coverage::Complete, "{}", exact.json.as_str());
     }
 }
 

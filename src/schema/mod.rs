@@ -1,7 +1,7 @@
 //! JSON Schema: checking what the model wrote against the client's schema, and writing that schema as the upstream
 //! takes it. `docs/schemas.md` describes both.
 //!
-//! [`check`] judges and mends a value. [`ToolSchema`] is what a tool's schema becomes, and [`reduce`] gives the subset
+//! A [`Validator`] judges and mends a value. [`ToolSchema`] is what a tool's schema becomes, and [`reduce`] gives the subset
 //! that the upstream can enforce. All of them pay for their work from an [`Allowance`].
 
 mod allowance;
@@ -22,7 +22,7 @@ mod walk;
 mod wrap;
 
 pub use allowance::Allowance;
-pub use check::{Checked, Fault, check};
+pub use check::{Checked, Coverage, Fault, Strictness, Validator, fingerprint, same_value};
 pub use form::{InputForm, ONLY_PROPERTY};
 pub use reduce::{Complexity, Reduced, reduce};
 pub use tool::ToolSchema;

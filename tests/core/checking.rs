@@ -1,7 +1,7 @@
 //! What counts as valid under a schema, what is mended, and what the model is told.
 
 use serde_json::{Map, Value, json};
-use toolgate::schema::{Allowance, Checked, check};
+use toolgate::schema::{Coverage, Strictness, Validator};
 
 #[derive(Debug, PartialEq)]
 enum Outcome {
@@ -13,13 +13,13 @@ use Outcome::*;
 
 /// Also says whether the allowance ran out.
 fn judge_within(value: &str, schema: &str) -> (Outcome, bool) {
-    let mut allowance = Allowance::for_input(value.len() + schema.len());
-    let outcome = match check(value, schema, &mut allowance) {
-        Checked::Valid => Valid,
-        Checked::Mended(json) => Mended(json.into_string()),
-        Checked::Invalid(faults) => Invalid(faults.iter().map(ToString::to_string).collect()),
+    let checked = Validator::for_input(value.len() + schema.len()).check(value, schema, Strictness::Strict);
+    let outcome = match checked.mended {
+        Some(json) => Mended(json.into_string()),
+        None if checked.faults.is_empty() => Valid,
+        None => Invalid(checked.faults.iter().map(ToString::to_string).collect()),
     };
-    (outcome, allowance.is_spent())
+    (outcome, checked.coverage == Coverage::Unfinished)
 }
 
 fn judge(value: &str, schema: &str) -> Outcome {
@@ -543,8 +543,8 @@ fn when_the_allowance_runs_out_a_fault_already_found_stands_and_nothing_else_fai
 fn one_allowance_bounds_many_checks_and_grows_with_the_input_up_to_a_ceiling() {
     let schema = json!({"not": costly_rule(1)}).to_string();
     let checked = |bytes| {
-        let mut allowance = Allowance::for_input(bytes);
-        (0..100).take_while(|_| matches!(check(r#""a""#, &schema, &mut allowance), Checked::Invalid(_))).count()
+        let mut validator = Validator::for_input(bytes);
+        (0..100).take_while(|_| validator.check(r#""a""#, &schema, Strictness::Strict).fault_count > 0).count()
     };
     let counts = [0, 500_000, usize::MAX].map(checked);
     assert!(matches!(counts, [3..=5, 9..=13, 20..=30]), "{counts:?}");

@@ -14,7 +14,7 @@ use crate::gate::{
 use crate::{
     json::Json,
     messages::{Ending, Gathered, Stop},
-    schema::{self, Allowance, Checked, InputForm, ONLY_PROPERTY},
+    schema::{self, InputForm, ONLY_PROPERTY, Validator},
 };
 
 /// What an attempt amounts to.
@@ -77,7 +77,7 @@ pub fn judge(attempt: &mut Attempt, ending: &Ending, terms: &Terms, asked: &Aske
     }
 }
 
-pub fn is_invalid_strict_call(call: &Gathered, terms: &Terms, allowance: &mut Allowance) -> bool {
+pub fn is_invalid_strict_call(call: &Gathered, terms: &Terms, allowance: &mut Validator) -> bool {
     is_strict(call, terms) && !matches!(check_call(call, terms, allowance), Checked::Valid)
 }
 
@@ -163,7 +163,7 @@ fn judge_calls(attempt: &mut Attempt, terms: &Terms) -> Verdict {
 }
 
 /// Checks a call, and mends it or notes its faults. Returns whether it was mended.
-fn mend_call(entry: &mut Received, terms: &Terms, allowance: &mut Allowance) -> bool {
+fn mend_call(entry: &mut Received, terms: &Terms, allowance: &mut Validator) -> bool {
     match check_call(&entry.block, terms, allowance) {
         Checked::Valid => {}
         Checked::Mended(input) => match entry.block.with_input(&input).filter(|_| entry.fate == Fate::Held) {
@@ -182,14 +182,14 @@ fn mend_call(entry: &mut Received, terms: &Terms, allowance: &mut Allowance) -> 
 const MISSPELT: &str = "a value has the wrong type or letter case";
 
 /// Checks a call against the client's own schema. What is mended is the tool's input again.
-fn check_call(call: &Gathered, terms: &Terms, allowance: &mut Allowance) -> Checked {
+fn check_call(call: &Gathered, terms: &Terms, allowance: &mut Validator) -> Checked {
     let tools = &terms.promise.tools;
     let Some(rule) = tools.rule(&call.name()) else { return Checked::Valid };
     let arguments = match &rule.form {
         InputForm::Plain => call.input(),
         form => unpacked(call, form).unwrap_or_else(|| call.input()),
     };
-    match schema::check(&arguments, tools.schema(rule), allowance) {
+    match check(&arguments, tools.schema(rule), allowance) {
         Checked::Mended(arguments) => Checked::Mended(rule.form.pack(arguments)),
         checked => checked,
     }
@@ -203,7 +203,7 @@ fn judge_answer(attempt: &mut Attempt, answer: &Answer) -> Verdict {
         (Some(call), _) => check_answer_call(&call.block, answer, &mut attempt.allowance),
         // What was sent must be the value and nothing else.
         (None, Some(value)) if !is_sent || value.as_str() == words.trim() => {
-            let checked = schema::check(value.as_str(), answer.schema.as_str(), &mut attempt.allowance);
+            let checked = check(value.as_str(), answer.schema.as_str(), &mut attempt.allowance);
             (value.into_string(), checked)
         }
         (None, _) => return Verdict::Broken(Breach::NoJson),
@@ -228,16 +228,16 @@ fn judge_answer(attempt: &mut Attempt, answer: &Answer) -> Verdict {
 }
 
 /// The value that a call to the answer tool holds, and what the client's schema makes of it.
-fn check_answer_call(call: &Gathered, answer: &Answer, allowance: &mut Allowance) -> (String, Checked) {
+fn check_answer_call(call: &Gathered, answer: &Answer, allowance: &mut Validator) -> (String, Checked) {
     match answer.tool.as_ref().and_then(|(_, form)| unpacked(call, form)) {
         Some(value) => {
-            let checked = schema::check(&value, answer.schema.as_str(), allowance);
+            let checked = check(&value, answer.schema.as_str(), allowance);
             (value.into_owned(), checked)
         }
         // The value lacks the property that should hold it, and this schema says so.
         None => {
             let wrapper = Json::object(|wrapper| wrapper.array("required", |keys| keys.item(ONLY_PROPERTY)));
-            (call.input().into_owned(), schema::check(&call.input(), wrapper.as_str(), allowance))
+            (call.input().into_owned(), check(&call.input(), wrapper.as_str(), allowance))
         }
     }
 }
@@ -253,4 +253,20 @@ fn is_strict(call: &Gathered, terms: &Terms) -> bool {
 
 fn describe(faults: &[schema::Fault]) -> String {
     faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+}
+
+/// What a check made of a value.
+enum Checked {
+    Valid,
+    Mended(Json<'static>),
+    Invalid(Vec<schema::Fault>),
+}
+
+fn check(value: &str, schema: &str, validator: &mut Validator) -> Checked {
+    let checked = validator.check(value, schema, schema::Strictness::Strict);
+    match checked.mended {
+        Some(mended) => Checked::Mended(mended),
+        None if checked.faults.is_empty() => Checked::Valid,
+        None => Checked::Invalid(checked.faults),
+    }
 }

@@ -10,7 +10,7 @@ use crate::gate::{
 use crate::{
     json::{Json, Node},
     messages::{BlockKind, Calls, Delta, Ending, Event, EventWriter, Framing, Gathered, Stop, whole_input},
-    schema::Allowance,
+    schema::Validator,
 };
 use std::collections::BTreeSet;
 
@@ -23,7 +23,7 @@ pub struct Attempt {
     pub entries: Vec<Received>,
     /// The JSON answer that the verdict found, if the client does not have it yet.
     pub answer: Option<String>,
-    pub allowance: Allowance,
+    pub allowance: Validator,
     pub is_mended: bool,
     pub has_thinking: bool,
     pub has_server_tool: bool,
@@ -60,7 +60,7 @@ impl Attempt {
         Self {
             entries: Vec::new(),
             answer: None,
-            allowance: Allowance::for_input(terms.promise.tools.bytes() + answer_bytes),
+            allowance: Validator::for_input(terms.promise.tools.bytes() + answer_bytes),
             is_mended: false,
             has_thinking: false,
             has_server_tool: false,

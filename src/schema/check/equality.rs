@@ -17,6 +17,17 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// What sorting or searching costs for each entry.
 const STEPS_PER_ENTRY: usize = 16;
 
+/// Whether two values are equal. Numbers are compared exactly, however long they are.
+pub fn same_value(left: Node, right: Node) -> bool {
+    equal(left, right, &mut Allowance::for_input(0))
+}
+
+/// A hash that equal values share.
+pub fn fingerprint(value: Node) -> u64 {
+    paid_fingerprint(value, &mut Allowance::for_input(0))
+}
+
+/// It pays for its work, but finishes whatever is left of the allowance.
 pub fn equal(left: Node, right: Node, allowance: &mut Allowance) -> bool {
     allowance.spend(1);
     match Type::of(left) {
@@ -47,7 +58,7 @@ pub fn first_repeat<'a>(array: Node<'a>, allowance: &mut Allowance) -> Option<No
         if allowance.is_spent() {
             break;
         }
-        let fingerprint = fingerprint(item, allowance);
+        let fingerprint = paid_fingerprint(item, allowance);
         if earlier.contains(fingerprint, item, allowance) == Some(true) {
             return Some(item);
         }
@@ -73,10 +84,10 @@ impl<'s> Listings<'s> {
         }
         let index = self.indexes.entry(address(list)).or_insert_with(|| {
             let mut index = Fingerprints::default();
-            list.children().for_each(|listed| index.insert(fingerprint(listed, allowance), listed));
+            list.children().for_each(|listed| index.insert(paid_fingerprint(listed, allowance), listed));
             index
         });
-        index.contains(fingerprint(value, allowance), value, allowance)
+        index.contains(paid_fingerprint(value, allowance), value, allowance)
     }
 }
 
@@ -108,8 +119,7 @@ fn is_among<'a>(candidates: impl Iterator<Item = Node<'a>>, value: Node, allowan
     Some(false)
 }
 
-/// A hash that equal values share.
-fn fingerprint(value: Node, allowance: &mut Allowance) -> u64 {
+fn paid_fingerprint(value: Node, allowance: &mut Allowance) -> u64 {
     allowance.spend(STEPS_PER_ENTRY);
     let chain = |seed, hash: u64| xxh3_64_with_seed(&hash.to_le_bytes(), seed);
     let kind = Type::of(value);
@@ -121,9 +131,9 @@ fn fingerprint(value: Node, allowance: &mut Allowance) -> u64 {
             Decimal::of(value).map_or(seed, |number| number.fingerprint())
         }
         Type::Boolean | Type::Null => xxh3_64_with_seed(value.raw().as_bytes(), seed),
-        Type::Array => value.children().fold(seed, |hash, item| chain(hash, fingerprint(item, allowance))),
+        Type::Array => value.children().fold(seed, |hash, item| chain(hash, paid_fingerprint(item, allowance))),
         Type::Object => by_key(value, allowance).into_iter().fold(seed, |hash, (key, member)| {
-            chain(xxh3_64_with_seed(key.as_bytes(), hash), fingerprint(member, allowance))
+            chain(xxh3_64_with_seed(key.as_bytes(), hash), paid_fingerprint(member, allowance))
         }),
     }
 }
