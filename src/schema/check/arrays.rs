@@ -7,7 +7,7 @@ use super::{
     scalars::count,
     verdict::{Evaluated, Tally, Verdict, give_up, mark},
 };
-use crate::{json::Node, schema::draft::Draft};
+use crate::{json::Node, schema::resolve::draft::Draft};
 
 impl<'s: 'v, 'v> Checker<'s, 'v> {
     pub fn array_keyword(

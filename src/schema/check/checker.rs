@@ -13,9 +13,11 @@ use crate::{
     limits,
     schema::{
         Allowance,
-        draft::Draft,
-        members::{Members, address, paid_key},
-        references::References,
+        resolve::{
+            draft::Draft,
+            members::{Members, address, paid_key},
+            references::References,
+        },
     },
 };
 use std::collections::BTreeMap;

@@ -2,7 +2,7 @@
 
 use crate::{
     json::Node,
-    schema::{Allowance, types::Type},
+    schema::{Allowance, resolve::types::Type},
 };
 use std::cmp::Ordering;
 

@@ -7,8 +7,10 @@ use crate::{
     json::Node,
     schema::{
         Allowance,
-        members::{NARROW, address, paid_key},
-        types::Type,
+        resolve::{
+            members::{NARROW, address, paid_key},
+            types::Type,
+        },
     },
 };
 use std::{borrow::Cow, collections::BTreeMap};

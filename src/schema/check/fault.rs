@@ -2,7 +2,7 @@
 
 use crate::{
     json::Node,
-    schema::{
+    schema::resolve::{
         members::{address, encloses},
         types::{Type, Types},
     },

@@ -7,7 +7,10 @@ use super::{
 use crate::{
     json::Node,
     limits,
-    schema::{Allowance, members::address, types::Types},
+    schema::{
+        Allowance,
+        resolve::{members::address, types::Types},
+    },
 };
 
 /// The problems of one value under one schema.

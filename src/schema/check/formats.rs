@@ -1,6 +1,6 @@
 //! The values of `format` that are checked: those of OpenAI's strict mode, and `uri`.
 
-use crate::schema::{draft::Draft, uri};
+use crate::schema::resolve::{draft::Draft, uri};
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 /// A kind of string.

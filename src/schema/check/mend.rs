@@ -4,7 +4,10 @@
 use super::{equality::equal, fault::Problem, scalars::paid_text};
 use crate::{
     json::{Document, Node},
-    schema::{Allowance, members::address, types::Types},
+    schema::{
+        Allowance,
+        resolve::{members::address, types::Types},
+    },
 };
 use std::{collections::BTreeMap, rc::Rc};
 

@@ -22,10 +22,10 @@ mod verdict;
 pub use equality::{fingerprint, same_value};
 pub use fault::Fault;
 
-use super::Allowance;
 use crate::{
     json::{Document, Json, Node},
     limits,
+    schema::Allowance,
 };
 use checker::{Checker, Schema};
 use verdict::Verdict;

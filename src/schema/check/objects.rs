@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     json::{Document, Node},
-    schema::{draft::Draft, members::paid_key},
+    schema::resolve::{draft::Draft, members::paid_key},
 };
 use std::collections::BTreeSet;
 

@@ -5,8 +5,10 @@ use crate::{
     json::Node,
     schema::{
         Allowance,
-        draft::Draft,
-        types::{Type, Types},
+        resolve::{
+            draft::Draft,
+            types::{Type, Types},
+        },
     },
 };
 use std::{borrow::Cow, cmp::Ordering};

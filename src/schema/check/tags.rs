@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     json::Node,
-    schema::members::{address, paid_key},
+    schema::resolve::members::{address, paid_key},
 };
 use std::rc::Rc;
 

@@ -1,7 +1,9 @@
 //! Copies a keyword while rewriting each schema under it.
 
-use super::draft::Holds;
-use crate::json::{self, Encode, Node, Object};
+use crate::{
+    json::{self, Encode, Node, Object},
+    schema::resolve::draft::Holds,
+};
 
 /// A keyword's value, in which `rewrite` writes the members of each schema. The recursion through it goes no deeper
 /// than the document is nested.

@@ -3,7 +3,7 @@
 //! The result has the properties of all the alternatives, and tells the model in its description how they combine.
 
 use super::{
-    Allowance, InputForm,
+    InputForm,
     form::Renames,
     walk::{Obstacle, Walk, is_closed_against_other_parts, keyword, unions},
 };
@@ -12,6 +12,7 @@ use crate::{
     json::{Json, Node, Text},
     limits,
     names::PROPERTY_KEY,
+    schema::Allowance,
 };
 use std::{
     borrow::Cow,

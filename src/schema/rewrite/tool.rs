@@ -4,11 +4,10 @@
 //! being written exactly as it is now.
 
 use super::{
-    Allowance, InputForm, Reduced,
+    InputForm, Reduced,
     flatten::flatten,
     modernise::{is_outdated, modernised},
     reduce,
-    types::Type,
     walk::{Walk, keywords, unions},
     wrap::wrapped,
 };
@@ -17,6 +16,7 @@ use crate::{
     json::{Document, Json, Node},
     limits,
     names::PROPERTY_KEY,
+    schema::{Allowance, resolve::types::Type},
 };
 
 /// A tool's schema for the upstream, with the way back to the client's.

@@ -4,12 +4,14 @@
 //! Spellings that 2020-12 tolerates, such as `definitions`, `dependencies` and `nullable`, are left alone, and a schema
 //! that has no others is not touched at all.
 
-use super::{
-    draft::{Holds, subschemas},
-    rewrite::Rewritten,
-    types::Type,
+use super::rewritten::Rewritten;
+use crate::{
+    json::{Json, Node, Object, Text},
+    schema::resolve::{
+        draft::{Holds, subschemas},
+        types::Type,
+    },
 };
-use crate::json::{Json, Node, Object, Text};
 use std::collections::BTreeSet;
 
 /// Keywords whose value is a count. Gemini's schemas write it as a string.

@@ -1,11 +1,16 @@
 //! Follows a schema's references in order to copy what they lead to, with bounds on the work and on the copy's size.
 
-use super::{
-    Allowance,
-    members::{address, paid_key},
-    references::References,
+use crate::{
+    json::Node,
+    limits,
+    schema::{
+        Allowance,
+        resolve::{
+            members::{address, paid_key},
+            references::References,
+        },
+    },
 };
-use crate::{json::Node, limits};
 
 /// One schema's references, and what following them may still cost.
 pub struct Walk<'a, 'w> {

@@ -1,7 +1,7 @@
 //! Finds what `$ref` refers to: by JSON pointer, by `$anchor` or by `$id`. Nothing outside the schema is fetched.
 
 use super::{
-    Allowance,
+    allowance::Allowance,
     draft::{Draft, subschemas},
     members::{Members, address, encloses},
     uri,

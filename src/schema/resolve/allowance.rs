@@ -33,18 +33,18 @@ impl Allowance {
         self.steps == 0
     }
 
-    pub(super) fn left(&self) -> usize {
+    pub(in crate::schema) fn left(&self) -> usize {
         self.steps
     }
 
     /// Pays for work. No single piece of work takes more than a pass or a sort over the input, so it is enough that
     /// the loops around them ask [`Self::is_spent`].
-    pub(super) fn spend(&mut self, steps: usize) {
+    pub(in crate::schema) fn spend(&mut self, steps: usize) {
         self.steps = self.steps.saturating_sub(steps);
     }
 
     /// Pays for reading, comparing or copying text.
-    pub(super) fn spend_on_text(&mut self, bytes: usize) {
+    pub(in crate::schema) fn spend_on_text(&mut self, bytes: usize) {
         const BYTES_PER_STEP: usize = 4;
         self.spend(1 + bytes / BYTES_PER_STEP);
     }

@@ -4,13 +4,13 @@
 //! description, where the model still reads it.
 
 use super::{
-    Allowance, subset,
-    types::Type,
+    subset,
     walk::{Walk, is_closed_against_other_parts, keyword, keywords, unions},
 };
 use crate::{
     json::{Document, Json, Node, Object, Text},
     limits,
+    schema::{Allowance, resolve::types::Type},
 };
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,7 +1,10 @@
 //! Puts a schema under the only property of an object, since a tool's input can be nothing else.
 
-use super::{draft::subschemas, form::ONLY_PROPERTY, rewrite::Rewritten};
-use crate::json::{Json, Node, Object, Text};
+use super::{form::ONLY_PROPERTY, rewritten::Rewritten};
+use crate::{
+    json::{Json, Node, Object, Text},
+    schema::resolve::draft::subschemas,
+};
 
 /// They are copied to the new root, so references into them stay as they are.
 const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];

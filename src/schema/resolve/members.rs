@@ -1,6 +1,6 @@
 //! Finds members of objects by key, in time that does not grow with an object's width.
 
-use super::Allowance;
+use super::allowance::Allowance;
 use crate::json::Node;
 use std::{borrow::Cow, collections::BTreeMap};
 
