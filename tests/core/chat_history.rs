@@ -135,8 +135,10 @@ fn odd_long_and_repeated_ids_become_distinct_and_keep_their_results() {
 fn broken_arguments_are_kept_inside_an_object() {
     let calls = calling(&[("a", " "), ("b", r#"{"city": "Os"#), ("c", "[1]"), ("d", r#"{"z": 1, "a": "\ud83d"}"#)]);
     let expected =
-        r#"assistant: a({}) | b({"arguments":"{\"city\": \"Os"}) | c({"arguments":"[1]"}) | d({"z":1,"a":"�"})"#;
-    assert_eq!(outline(MODEL, &[say("user", "Hi"), calls])[1], expected);
+        r#"assistant: a({}) | b({"arguments":"{\"city\": \"Os"}) | c({"arguments":"[1]"}) | d({"a":"�","z":1})"#;
+    let history = [say("user", "Hi"), calls];
+    assert_eq!(outline(MODEL, &history)[1], expected);
+    assert!(send(CHAT, json!({"messages": history})).sent[0].text().contains(r#"{"z": 1, "a": "#));
 }
 
 #[test]
@@ -228,10 +230,10 @@ fn a_prompt_that_will_recur_gets_cache_marks() {
         calling(&[("a", "{}")]),
         result("a", "1"),
     ];
-    let all = ["/tools/1", "/system/0", "/messages/2/content/0", "/messages/4/content/0"];
+    let all = ["/messages/2/content/0", "/messages/4/content/0", "/system/0", "/tools/1"];
     assert_eq!(marks(json!({"messages": history})), all);
     assert_eq!(marks(json!({"messages": history, "tool_choice": "required"})), all);
-    assert_eq!(marks(json!({})), ["/tools/1", "/messages/0/content/0"]);
+    assert_eq!(marks(json!({})), ["/messages/0/content/0", "/tools/1"]);
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn the_user_is_hashed() {
 fn soft_settings_are_dropped_and_named_but_defaults_are_not() {
     let more = json!({"seed": 7, "presence_penalty": 0, "n": 1, "logprobs": false, "store": false, "audio": null, "a\r\nb: é": 1});
     let played = send(CHAT, more);
-    assert_eq!((played.dropped(), played.first()), (vec!["seed", "a__b___"], sent(CHAT, json!({}))));
+    assert_eq!((played.dropped(), played.first()), (vec!["a__b___", "seed"], sent(CHAT, json!({}))));
 
     let many: serde_json::Map<_, _> = (0..1000).map(|n| (format!("{n}{}", "x".repeat(200)), json!(1))).collect();
     assert!(send(CHAT, many.into()).reply.header("x-toolgate-dropped").unwrap().len() < 2200);

@@ -51,7 +51,7 @@ fn a_wish_that_cannot_be_met_is_named() {
         let played = send(CHAT, json!({"model": model, "reasoning_effort": effort, "max_tokens": limit}));
         assert_eq!(played.dropped(), ["reasoning_effort"]);
     }
-    assert_eq!(send(CHAT, json!({"thinking": true, "reasoning": "high"})).dropped(), ["thinking", "reasoning"]);
+    assert_eq!(send(CHAT, json!({"thinking": true, "reasoning": "high"})).dropped(), ["reasoning", "thinking"]);
 }
 
 #[test]
@@ -139,8 +139,9 @@ fn thinking_from_a_corrected_turn_is_not_replayed() {
 /// Clients store `reasoning_details`, so this sample must go on working as it is.
 #[test]
 fn a_stored_conversation_of_format_v2_replays_its_thinking_and_its_search() {
-    let stored: Value = serde_json::from_str(include_str!("../samples/reasoning-details-v2.json")).unwrap();
-    let turn = ask(CHAT, &stored, &[reply(&[])]).first()["messages"][1]["content"].take();
+    let turn =
+        send_stored(CHAT, include_str!("../samples/reasoning-details-v2.json")).first()["messages"][1]["content"]
+            .take();
     let types: Vec<_> = items(&turn).iter().map(|block| block["type"].as_str().unwrap()).collect();
     assert_eq!(types.join(" "), "thinking server_tool_use web_search_tool_result text text tool_use thinking tool_use");
     assert_eq!([&turn[4]["text"], &turn[4]["citations"][0]["encrypted_index"]], ["wet é", "SURY"]);

@@ -53,7 +53,7 @@ fn input_tokens_are_counted_by_the_upstream() {
     let played = ask("/v1/responses/input_tokens", &asked, &[json!({"input_tokens": 9})]);
     assert_eq!(played.sent[0].header(":path"), Some("/v1/messages/count_tokens"));
     let fields: Vec<_> = played.first().as_object().unwrap().keys().cloned().collect();
-    assert_eq!(fields, ["model", "tool_choice", "tools", "system", "messages"]);
+    assert_eq!(fields, ["messages", "model", "system", "tool_choice", "tools"]);
     assert_eq!(played.reply.json(), json!({"object": "response.input_tokens", "input_tokens": 9}));
 }
 

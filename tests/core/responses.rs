@@ -197,8 +197,7 @@ fn thinking_is_left_out_once_its_prefix_has_changed() {
 /// Clients store `encrypted_content`, so this sample must go on working as it is.
 #[test]
 fn a_stored_conversation_of_format_v1_replays_its_thinking() {
-    let stored: Value = serde_json::from_str(include_str!("../samples/encrypted-content-v1.json")).unwrap();
-    let played = ask(RESPONSES, &stored, &[reply(&[])]);
+    let played = send_stored(RESPONSES, include_str!("../samples/encrypted-content-v1.json"));
     assert_eq!(
         played.first()["messages"][1]["content"],
         json!([thinking("One"), text("So."), thinking("Two"), weather_call()])

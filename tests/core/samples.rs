@@ -158,6 +158,17 @@ pub fn sent(path: &str, more: Value) -> Value {
     send(path, more).first()
 }
 
+/// Sends a request as it is written, for tests in which the order of keys matters: `json!` sorts them.
+pub fn send_text(path: &str, request: &str) -> Played {
+    Proxy::default().play(Message::post(path, request), &[whole(&reply(&[]))])
+}
+
+/// Sends a file of `tests/samples/` as its client did, without the indentation.
+pub fn send_stored(path: &str, indented: &str) -> Played {
+    let compact: String = indented.lines().map(|line| line.trim().replacen("\": ", "\":", 1)).collect();
+    send_text(path, &compact)
+}
+
 /// Each dialect, streamed and not, with the sample request that forces `weather`.
 pub fn forced_everywhere() -> impl Iterator<Item = (&'static str, Value)> {
     [MESSAGES, CHAT, RESPONSES].into_iter().flat_map(|path| {

@@ -370,7 +370,7 @@ fn a_schema_that_the_upstream_takes_is_sent_byte_for_byte() {
 
 #[test]
 fn an_older_bound_in_a_strict_tool_is_described_as_it_was_written() {
-    let described = json!({"type": "integer", "description": "(minimum: 0, exclusiveMinimum: true)"});
+    let described = json!({"type": "integer", "description": "(exclusiveMinimum: true, minimum: 0)"});
     assert_eq!(reduced(json!({"type": "integer", "minimum": 0, "exclusiveMinimum": true})).0, described);
 }
 
