@@ -6,7 +6,9 @@ pub mod messages;
 pub mod openai;
 
 pub use api::Api;
-pub use endpoint::{ENDPOINTS, Endpoint};
+#[cfg(target_arch = "wasm32")]
+pub use endpoint::ENDPOINTS;
+pub use endpoint::Endpoint;
 
 use crate::{
     config::Config,

@@ -1,6 +1,9 @@
 //! Envoy's counters. Each call to Envoy has a price, so requests add up here, and the sums go over on the timer.
 
-use crate::report::{Report, Series};
+use crate::{
+    client::ENDPOINTS,
+    report::{Report, Series},
+};
 use proxy_wasm::{hostcalls, types::MetricType};
 use std::cell::RefCell;
 
@@ -19,7 +22,7 @@ struct Counter {
 }
 
 pub fn define_fixed() {
-    for series in Series::fixed() {
+    for series in Series::fixed(ENDPOINTS.iter().map(|endpoint| endpoint.label)) {
         define(&series);
     }
 }

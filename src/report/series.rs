@@ -1,7 +1,6 @@
 //! A report as counters.
 
 use super::{Keeping, Outcome, ReaskFailure, Report, Rung};
-use crate::client::ENDPOINTS;
 use std::borrow::Cow;
 
 /// One counter, with its labels.
@@ -51,8 +50,8 @@ impl Report {
 
 impl Series<'_> {
     /// The counters that should stand at 0 from the start, so that an alert sees their first rise.
-    pub fn fixed() -> impl Iterator<Item = Self> {
-        let requests = ENDPOINTS.iter().flat_map(|endpoint| Outcome::ALL.map(|it| Self::Requests(endpoint.label, it)));
+    pub fn fixed(dialects: impl Iterator<Item = &'static str>) -> impl Iterator<Item = Self> {
+        let requests = dialects.flat_map(|dialect| Outcome::ALL.map(|outcome| Self::Requests(dialect, outcome)));
         requests
             .chain(Rung::ALL.map(Self::Forced))
             .chain(Keeping::ALL.map(Self::Promises))
