@@ -160,10 +160,13 @@ fn models(config: &mut Config, value: Node) -> Result<()> {
     let built_in = Models::default();
     for entry in value.members()? {
         let like = entry.children().find(|member| member.key().eq_ignore_ascii_case("like") && !member.is_null());
-        let mut row = built_in.find(&like.map_or_else(|| Ok(entry.key().into()), name)?).clone();
-        if let Some(like) = like.filter(|_| row.name.ends_with("other")) {
-            return Err(like.expected("a built-in model, such as claude-sonnet-5-5"));
-        }
+        let base = match like {
+            Some(like) => built_in
+                .own_row(&name(like)?)
+                .ok_or_else(|| like.expected("a built-in model, such as claude-sonnet-5-5"))?,
+            None => built_in.find(&entry.key()),
+        };
+        let mut row = base.clone();
         section(&mut row, entry, MODEL)?;
         config.models.insert(&entry.key(), row);
     }

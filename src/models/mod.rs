@@ -1,6 +1,10 @@
 //! What differs between models, as a table that the configuration can extend.
 
+mod version;
+
+use crate::failure::excerpt;
 use std::borrow::Cow;
+use version::Version;
 
 /// One row of the table: what a model takes, and how it behaves.
 #[derive(Clone)]
@@ -127,7 +131,7 @@ const NEWEST: Model = Model {
     own_max_tokens: None,
 };
 
-/// Stands for any other id: only what every Messages upstream accepts.
+/// Stands for an id of no known family: only what every Messages upstream accepts.
 const PLAIN: Model = Model {
     name: Cow::Borrowed("other"),
     forces_natively: false,
@@ -198,7 +202,7 @@ fn others() -> Vec<Model> {
         (&["kimi-k2-thinking", "kimi-k2-7", "kimi-k3"], Model { sampling: false, ..always.clone() }),
         (&["glm-4-7", "glm-5", "glm-5-1", "glm-5-2"], hybrid.clone()),
         (&["glm-5-3", "glm-5-4"], always.clone()),
-        (&["minimax-m2", "minimax-m2-1", "minimax-m2-5", "minimax-m2-7"], always),
+        (&["minimax-m2", "minimax-m2-1", "minimax-m2-5", "minimax-m2-7", "minimax-m3-1"], always),
         (&["minimax-m3"], Model { thinking: OnRequest, thinking_budget: false, ..hybrid }),
         (&["qwen3-max", "qwen-plus", "qwen-flash"], Model { thinking: OnRequest, ..qwen.clone() }),
         (&["qwen3-5", "qwen3-6", "qwen3-7", "qwen3-8"], qwen),
@@ -214,25 +218,51 @@ fn named(family: &str, rows: &[(&[&str], Model)]) -> Vec<Model> {
 /// The built-in rows, and the operator's.
 pub struct Models {
     rows: Vec<Model>,
+    /// The built-in rows that stand for a whole version of another vendor's family, by their names.
+    versions: Vec<(Version, Cow<'static, str>)>,
     newest: Model,
     plain: Model,
 }
 
 impl Default for Models {
     fn default() -> Self {
-        Self { rows: [claude(), others()].concat(), newest: NEWEST, plain: PLAIN }
+        let rows = [claude(), others()].concat();
+        let whole_version = |row: &Model| match Version::in_id(&row.name)? {
+            (version, "") => Some((version, row.name.clone())),
+            _ => None,
+        };
+        Self { versions: rows.iter().filter_map(whole_version).collect(), rows, newest: NEWEST, plain: PLAIN }
     }
 }
 
 impl Models {
-    /// Dated and vendor-prefixed ids match their row.
+    /// The id's own row, or else the one that is most likely to fit.
     pub fn find(&self, id: &str) -> &Model {
-        if let Some(row) = self.rows.iter().find(|row| row.name == id) {
+        if let Some(row) = self.own_row(id) {
             return row;
         }
-        let id = normalise(crate::failure::excerpt(id));
-        let best = self.rows.iter().filter(|row| names(&id, &row.name)).max_by_key(|row| row.name.len());
-        best.unwrap_or(if id.contains("claude-") { &self.newest } else { &self.plain })
+        let id = excerpt(id).to_ascii_lowercase();
+        if normalise(&id).contains("claude-") { &self.newest } else { self.nearest_row(&id).unwrap_or(&self.plain) }
+    }
+
+    /// The row that an id names. A date or a vendor's prefix makes no difference.
+    pub fn own_row(&self, id: &str) -> Option<&Model> {
+        self.row_named(id).or_else(|| {
+            let id = normalise(excerpt(id));
+            self.rows.iter().filter(|row| names(&id, &row.name)).max_by_key(|row| row.name.len())
+        })
+    }
+
+    /// The row of the latest version in the id's family that is no later than the id's own. A model that is older than
+    /// every row gets none: it may not think at all, and may refuse their token limit.
+    fn nearest_row(&self, id: &str) -> Option<&Model> {
+        let (wanted, _) = Version::in_id(id)?;
+        let (_, name) = self.versions.iter().filter(|(version, _)| wanted.is_at_least(*version)).max()?;
+        self.row_named(name)
+    }
+
+    fn row_named(&self, name: &str) -> Option<&Model> {
+        self.rows.iter().find(|row| row.name == name)
     }
 
     pub fn turn_off_structured_outputs(&mut self) {

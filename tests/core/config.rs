@@ -45,6 +45,7 @@ fn a_mistake_is_named() {
         (r#"{"reask": {"timeout_seconds": 300}}"#, "reask.timeout_seconds"),
         (r#"{"aliases": {"gpt-4o": 5}}"#, "aliases.gpt-4o: expected a string."),
         (r#"{"models": {"m": {"like": "claude-sonet-5"}}}"#, "models.m.like"),
+        (r#"{"models": {"m": {"like": "kimi-k9"}}}"#, "models.m.like"),
         (r#"{"models": {"m": {"efforts": ["hi"]}}}"#, "models.m.efforts[0]"),
         ("hosts: [a]", "The configuration is not valid JSON"),
     ] {

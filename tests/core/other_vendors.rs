@@ -1,6 +1,6 @@
 //! Models that are no Claude, or an old one, and their upstreams' words for errors.
 
-use crate::{conversation::Conversation, samples::*};
+use crate::{conversation::Conversation, proxy::Proxy, samples::*};
 use serde_json::{Value, json};
 
 fn unsigned(words: &str) -> Value {
@@ -26,6 +26,59 @@ fn thinking_is_turned_off_where_there_is_a_switch() {
         let played = send(CHAT, json!({"model": model, "reasoning_effort": "none"}));
         assert_eq!((&played.first()["thinking"]["type"], played.dropped()), (&switch, dropped), "{model}");
     }
+}
+
+fn row_of(model: &str) -> String {
+    send(CHAT, json!({"model": model})).report.unwrap().model.into()
+}
+
+#[test]
+fn an_id_that_the_table_lacks_takes_its_familys_nearest_row() {
+    for (model, row) in [
+        ("kimi-k3.1-pro", "kimi-k3"),
+        ("kimi-k2.10", "kimi-k2-7"),
+        ("accounts/fireworks/models/kimi-k2p6", "kimi-k2-6"),
+        ("deepseek-v4.1-flash", "deepseek-v4"),
+        ("deepseek-ai/DeepSeek-V5-0301", "deepseek-v4"),
+        ("MiniMax-M3.1-Flash", "minimax-m3-1"),
+        ("MiniMax-M2.3", "minimax-m2-1"),
+        ("MiniMax-M4", "minimax-m3-1"),
+        ("glm-4.8-air", "glm-4-7"),
+        ("zai.glm-5v-turbo", "glm-5"),
+        ("glm-6[1m]", "glm-5-4"),
+        ("qwen4-max", "qwen3-8"),
+        ("qwen4:0.6b", "qwen3-8"),
+        ("qwen3.5:0.8b", "qwen3-5"),
+        ("Qwen/Qwen3.6-1.5B-Instruct", "qwen3-6"),
+        ("claude-opus-5-7", "claude-other"),
+    ] {
+        assert_eq!(row_of(model), row, "{model}");
+    }
+    let asked = json!({"model": "kimi-k3.1-pro", "max_tokens": null, "temperature": 0.5, "reasoning_effort": "low"});
+    let played = send(CHAT, asked);
+    assert_eq!(played.dropped(), ["temperature"]);
+    assert_eq!([&played.first()["max_tokens"], &played.first()["thinking"]["budget_tokens"]], [32_000, 2048]);
+}
+
+#[test]
+fn an_older_model_takes_no_row_and_its_size_is_no_version() {
+    let older = "qwen2.5:7b qwen25-coder qwen3:8b qwen3:0.6b Qwen3-1.7B qwen3-coder-plus qwen-7b qwen-4.5b qwen:4b \
+        qwen-max deepseek-r1 deepseek-r1-distill-qwen-7b deepseek-v3.2 glm-4-9b glm-4-9.4b glm-4.6 glm-130b chatglm-6b \
+        kimi-k2-0905 kimi-k2:1t MiniMax-M1-80k notqwen4";
+    for model in older.split(' ') {
+        assert_eq!(row_of(model), "other", "{model}");
+    }
+}
+
+#[test]
+fn a_change_to_a_built_in_row_reaches_the_ids_that_take_it() {
+    let proxy = Proxy::with(json!({"models": {
+        "kimi-k3": {"max_output_tokens": 900},
+        "qwen2.5": {"max_output_tokens": 800},
+    }}));
+    let limit =
+        |model| proxy.ask(CHAT, &request(CHAT, json!({"model": model})), &[reply(&[])]).first()["max_tokens"].take();
+    assert_eq!(["kimi-k3.1-pro", "qwen2.5:7b", "qwen3:8b"].map(limit), [900, 800, 2000]);
 }
 
 #[test]
