@@ -7,7 +7,10 @@ use serde_json::{Map, Value};
 #[derive(Clone, Default)]
 pub struct Usage {
     json: Option<Json<'static>>,
-    tokens: Tokens,
+    /// The counts at the object's top level.
+    top_level: Tokens,
+    /// What its `iterations` show to have been billed besides.
+    further: Tokens,
 }
 
 /// The members of a `usage` object.
@@ -33,7 +36,7 @@ impl Usage {
         let later = Self::read(report);
         // Some servers end a stream with zeros for the input that they counted at its start.
         let is_news = |key: &str, value: &Value| {
-            !value.is_null() && (later.tokens.all_input() > 0 || !key.ends_with("input_tokens"))
+            !value.is_null() && (later.top_level.all_input() > 0 || !key.ends_with("input_tokens"))
         };
         self.combine(&later, |known, later| {
             known.extend(
@@ -44,25 +47,25 @@ impl Usage {
 
     /// Adds the cost of a later attempt.
     pub fn add(&mut self, other: &Self) {
+        // One attempt may list its iterations and the other not, so the joined list does not tell this.
+        let further = self.further.plus(other.further);
         self.combine(other, add_members);
+        self.further = further;
     }
 
+    /// All that was billed, for the log, the counters and the budgets.
     pub fn tokens(&self) -> Tokens {
-        self.tokens
+        self.top_level.plus(self.further)
+    }
+
+    /// What a client is told. Agents size their context by it, which an advisor or a compaction does not add to.
+    pub fn top_level_tokens(&self) -> Tokens {
+        self.top_level
     }
 
     fn read(report: Node) -> Self {
-        // Capped, so that no sum can overflow.
-        let count = |holder: Node, key| u64::from(holder.get(key).and_then(Node::as_number).unwrap_or_default() as u32);
-        let tokens = Tokens {
-            input: count(report, "input_tokens"),
-            cache_read: count(report, "cache_read_input_tokens"),
-            cache_write: count(report, "cache_creation_input_tokens"),
-            output: count(report, "output_tokens"),
-            thinking: report.get("output_tokens_details").map_or(0, |details| count(details, "thinking_tokens")),
-            searches: report.get("server_tool_use").map_or(0, |tools| count(tools, "web_search_requests")),
-        };
-        Self { json: Some(Json::from(report).into_owned()), tokens }
+        let top_level = Tokens::read(report);
+        Self { json: Some(Json::from(report).into_owned()), top_level, further: further_tokens(report, top_level) }
     }
 
     fn combine(&mut self, other: &Self, how: impl Fn(&mut Members, &Members)) {
@@ -76,6 +79,20 @@ impl Usage {
             }
         }
     }
+}
+
+/// The tokens of a `usage` object's `iterations` that its top level leaves out.
+///
+/// The top level counts the model's own iterations, but for an attempt that was declined before a fallback. It never
+/// counts those of other types, such as a compaction's or an advisor's.
+fn further_tokens(report: Node, top_level: Tokens) -> Tokens {
+    let (mut own, mut others) = (Tokens::default(), Tokens::default());
+    for iteration in report.get("iterations").into_iter().flat_map(Node::children) {
+        let is_own = matches!(&*iteration.kind(), "message" | "fallback_message" | "");
+        let sum = if is_own { &mut own } else { &mut others };
+        *sum = sum.plus(Tokens::read(iteration));
+    }
+    own.beyond(top_level).plus(others)
 }
 
 fn add_members(sum: &mut Members, other: &Members) {
@@ -100,6 +117,31 @@ impl Encode for Usage {
 }
 
 impl Tokens {
+    fn read(report: Node) -> Self {
+        // Capped, so that no sum can overflow.
+        let count = |holder: Node, key| u64::from(holder.get(key).and_then(Node::as_number).unwrap_or_default() as u32);
+        Self {
+            input: count(report, "input_tokens"),
+            cache_read: count(report, "cache_read_input_tokens"),
+            cache_write: count(report, "cache_creation_input_tokens"),
+            output: count(report, "output_tokens"),
+            thinking: report.get("output_tokens_details").map_or(0, |details| count(details, "thinking_tokens")),
+            searches: report.get("server_tool_use").map_or(0, |tools| count(tools, "web_search_requests")),
+        }
+    }
+
+    /// By how much each count is higher than `other`'s.
+    fn beyond(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(other.input),
+            cache_read: self.cache_read.saturating_sub(other.cache_read),
+            cache_write: self.cache_write.saturating_sub(other.cache_write),
+            output: self.output.saturating_sub(other.output),
+            thinking: self.thinking.saturating_sub(other.thinking),
+            searches: self.searches.saturating_sub(other.searches),
+        }
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self {
             input: self.input + other.input,

@@ -5,7 +5,7 @@ use crate::{
     proxy::{Message, Proxy},
     samples::*,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use toolgate::{config::Config, exchange::Action};
 
 #[test]
@@ -57,4 +57,44 @@ fn the_output_of_a_stream_that_is_left_is_estimated_and_published() {
         assert_eq!((report.tokens.input, report.tokens.output, report.is_estimated), (20, 40, true));
         assert!(matches!(&published[..], [Action::SetState("output", value)] if value == "40"));
     }
+}
+
+/// A call whose usage is 20 and 7 tokens at the top level, and has these iterations.
+fn call_with_iterations(iterations: &[(&str, u64, u64)]) -> Value {
+    let entry = |(kind, input, output): &(&str, u64, u64)| json!({"type": kind, "input_tokens": input, "output_tokens": output});
+    let mut answer = reply(&[weather_call()]);
+    answer["usage"]["iterations"] = iterations.iter().map(entry).collect();
+    answer
+}
+
+#[test]
+fn iterations_are_billed_but_the_client_sees_the_top_level() {
+    for (iterations, billed) in [
+        (vec![], (20, 7)),
+        (vec![("message", 15, 3), ("message", 5, 4)], (20, 7)),
+        (vec![("message", 15, 3), ("advisor_message", 1000, 100), ("message", 5, 4)], (1020, 107)),
+        (vec![("compaction", 1000, 100)], (1020, 107)),
+        (vec![("message", 30, 2), ("fallback_message", 20, 7)], (50, 9)),
+    ] {
+        let answer = call_with_iterations(&iterations);
+        let unforced = [false, true].map(|stream| (MESSAGES, request(MESSAGES, json!({"stream": stream}))));
+        for (path, mut asked) in forced_everywhere().chain(unforced) {
+            if path == CHAT {
+                asked["stream_options"] = json!({"include_usage": true});
+            }
+            let mut events = events(&reply(&[weather_call()]));
+            events.iter_mut().rfind(|event| event["type"] == "message_delta").unwrap()["usage"] =
+                answer["usage"].clone();
+            let played = play(path, &asked, &[if asked["stream"] == true { stream(&events) } else { whole(&answer) }]);
+            let tokens = played.report.as_ref().unwrap().tokens;
+            assert_eq!(((tokens.input, tokens.output), played.gathered().tokens), (billed, (20, 7)), "{path}");
+        }
+    }
+}
+
+#[test]
+fn a_reasks_iterations_are_billed_too() {
+    let last = call_with_iterations(&[("message", 30, 2), ("fallback_message", 20, 7)]);
+    let tokens = ask(MESSAGES, &forced(json!({})), &[prose(), prose(), last]).report.unwrap().tokens;
+    assert_eq!((tokens.input, tokens.output), (20 + 20 + 50, 7 + 7 + 9));
 }
