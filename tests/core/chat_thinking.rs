@@ -44,6 +44,69 @@ fn each_spelling_is_fitted_to_the_model() {
     }
 }
 
+/// The `thinking` and the effort that the upstream gets, which must be the same whichever member comes first.
+fn fitted_in_either_order(model: &str, around: &str, [one, other]: [&str; 2]) -> Value {
+    let [forward, backward] = [[one, other], [other, one]].map(|members| {
+        let members = around.replace('…', &members.join(","));
+        let sent = send_text(CHAT, &format!(r#"{{"model":"{model}","messages":[{}],{members}}}"#, user("Hi"))).first();
+        json!([sent["thinking"], sent["output_config"]["effort"]])
+    });
+    assert_eq!(forward, backward, "{one} {other}");
+    forward
+}
+
+#[test]
+fn off_wins_in_any_field_and_any_order() {
+    let fitted = |around, members| fitted_in_either_order("claude-opus-5", around, members);
+    let off = json!([{"type": "disabled"}, null]);
+    for members in [
+        [r#""enabled":false"#, r#""effort":"high""#],
+        [r#""enabled":false"#, r#""max_tokens":4000"#],
+        [r#""effort":"none""#, r#""enabled":true"#],
+    ] {
+        assert_eq!(fitted(r#""reasoning":{…}"#, members), off);
+    }
+    for members in [
+        [r#""thinking":{"type":"disabled"}"#, r#""reasoning_effort":"high""#],
+        [r#""reasoning":{"enabled":false}"#, r#""reasoning_effort":"high""#],
+        [r#""reasoning_effort":"none""#, r#""reasoning":{"effort":"high"}"#],
+        [r#""reasoning_effort":"none""#, r#""thinking":{"type":"adaptive"}"#],
+    ] {
+        assert_eq!(fitted("…", members), off);
+    }
+}
+
+#[test]
+fn the_lower_effort_the_smaller_budget_and_hiding_win_in_any_order() {
+    let efforts = [r#""reasoning_effort":"low""#, r#""reasoning":{"effort":"max"}"#];
+    assert_eq!(fitted_in_either_order(MODEL, "…", efforts)[1], "low");
+    for thinking in [r#""thinking":{"type":"enabled","budget_tokens":5000}"#, r#""thinking":{"type":"adaptive"}"#] {
+        let budgets = [r#""reasoning":{"max_tokens":3000}"#, thinking];
+        assert_eq!(fitted_in_either_order("claude-haiku-4-5", "…", budgets)[0]["budget_tokens"], 3000);
+    }
+    let displays = [r#""exclude":true"#, r#""summary":"auto""#];
+    assert_eq!(
+        fitted_in_either_order(MODEL, r#""reasoning":{"enabled":true,…}"#, displays)[0],
+        json!({"type": "adaptive"})
+    );
+}
+
+#[test]
+fn a_later_update_turns_thinking_back_on() {
+    let input = [user("Hi"), json!({"type": "configuration_update", "reasoning": {"effort": "high"}})];
+    let sent = sent(RESPONSES, json!({"input": input, "reasoning": {"effort": "none"}}));
+    assert_eq!([&sent["thinking"]["type"], &sent["output_config"]["effort"]], ["adaptive", "high"]);
+}
+
+#[test]
+fn an_unknown_way_of_showing_thinking_is_dropped() {
+    for path in [CHAT, RESPONSES] {
+        let played = send(path, json!({"thinking": {"type": "adaptive", "display": "updates"}}));
+        assert_eq!(played.first(), sent(path, json!({"thinking": {"type": "adaptive"}})));
+        assert_eq!(played.dropped(), ["thinking.display"]);
+    }
+}
+
 #[test]
 fn a_wish_that_cannot_be_met_is_named() {
     for (model, effort, limit) in [("claude-opus-5-6", "none", 9), ("llama", "none", 9), ("claude-haiku-4-5", "low", 9)]

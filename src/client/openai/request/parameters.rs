@@ -57,7 +57,7 @@ impl<'a> Parameters<'a> {
             "stop" | "stop_sequences" => self.read_stops(field, dropped)?,
             "reasoning" => self.reasoning.read_object(field, dropped)?,
             "reasoning_effort" => self.reasoning.read_effort(field, "reasoning_effort")?,
-            "thinking" => self.reasoning.read_thinking(field)?,
+            "thinking" => self.reasoning.read_thinking(field, dropped)?,
             "parallel_tool_calls" => self.calls = if field.flag()? { Calls::Several } else { Calls::One },
             "safety_identifier" => self.user = Some(field),
             "user" => self.user = self.user.or(Some(field)),

@@ -9,31 +9,30 @@ use crate::{
 
 const SMALLEST_BUDGET: u64 = 1024;
 
-/// What a request says about thinking.
+/// What a request says about thinking. Each member is `None` if the client has not said.
+///
+/// Where fields disagree, the one that asks for less wins, so that the order of keys decides nothing.
 #[derive(Default)]
 pub struct Reasoning {
-    /// `None` leaves it to the model.
-    switch: Option<Switch>,
+    /// With the client's name for the setting.
+    switch: Option<(Switch, &'static str)>,
     effort: Option<Effort>,
     budget: Option<u64>,
-    /// The client's name for the setting.
-    field: &'static str,
-    /// `None` if the client has not said.
     pub display: Option<Display>,
 }
 
-/// Whether the client turns thinking on or off.
-#[derive(Clone, Copy, PartialEq)]
+/// Whether the client turns thinking off or on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Switch {
-    On,
     Off,
+    On,
 }
 
 /// Whether the client wants to read the thinking.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Display {
-    Shown,
     Hidden,
+    Shown,
 }
 
 /// The settings that the upstream gets.
@@ -46,14 +45,19 @@ pub struct Fitted {
 
 impl Reasoning {
     pub fn is_asked_for(&self) -> bool {
-        self.switch == Some(Switch::On)
+        matches!(self.switch, Some((Switch::On, _)))
     }
 
     pub fn read_effort(&mut self, effort: Node, field: &'static str) -> Result<()> {
         let levels = Effort::NAMES.map(|(name, effort)| (name, Some(effort)));
         let levels = [&[("none", None), ("minimal", Some(Effort::Low))], levels.as_slice()].concat();
-        self.effort = effort.choice(&levels)?;
-        (self.switch, self.field) = (Some(if self.effort.is_some() { Switch::On } else { Switch::Off }), field);
+        match effort.choice(&levels)? {
+            Some(effort) => {
+                keep_least(&mut self.effort, effort);
+                self.ask(Switch::On, field);
+            }
+            None => self.ask(Switch::Off, field),
+        }
         Ok(())
     }
 
@@ -63,13 +67,13 @@ impl Reasoning {
             match &*member.key() {
                 "effort" => self.read_effort(member, "reasoning.effort")?,
                 "max_tokens" => {
-                    self.budget = Some(member.integer(0)?);
+                    keep_least(&mut self.budget, member.integer(0)?);
                     self.ask(Switch::On, "reasoning.max_tokens");
                 }
                 "enabled" => self.ask(if member.flag()? { Switch::On } else { Switch::Off }, "reasoning.enabled"),
-                "exclude" => self.display = Some(if member.flag()? { Display::Hidden } else { Display::Shown }),
+                "exclude" => self.show(if member.flag()? { Display::Hidden } else { Display::Shown }),
                 "summary" | "generate_summary" => {
-                    self.display = (member.keyword()? != "none").then_some(Display::Shown);
+                    self.show(if member.keyword()? == "none" { Display::Hidden } else { Display::Shown });
                 }
                 other => dropped.note(&format!("reasoning.{other}")),
             }
@@ -77,23 +81,43 @@ impl Reasoning {
         Ok(())
     }
 
+    /// Reads the `reasoning` of a later change to the settings. What it says replaces what was said before.
+    pub fn read_update(&mut self, reasoning: Node, dropped: &mut Dropped) -> Result<()> {
+        let mut update = Self::default();
+        update.read_object(reasoning, dropped)?;
+        *self = Self {
+            switch: update.switch.or(self.switch),
+            effort: update.effort.or(self.effort),
+            budget: update.budget.or(self.budget),
+            display: update.display.or(self.display),
+        };
+        Ok(())
+    }
+
     /// Reads Anthropic's own `thinking`, whether or not the model takes that type.
-    pub fn read_thinking(&mut self, thinking: Node) -> Result<()> {
+    pub fn read_thinking(&mut self, thinking: Node, dropped: &mut Dropped) -> Result<()> {
         use Switch::*;
         let types = [("enabled", On), ("adaptive", On), ("disabled", Off), ("between_tools", Off)];
         self.ask(thinking.need("type")?.choice(&types)?, "thinking");
-        self.budget = thinking.get("budget_tokens").map(|budget| budget.integer(0)).transpose()?;
-        if let Some(display) = thinking.get("display") {
-            self.display = Some(display.choice(&[("summarized", Display::Shown), ("omitted", Display::Hidden)])?);
+        if let Some(budget) = thinking.get("budget_tokens") {
+            keep_least(&mut self.budget, budget.integer(0)?);
+        }
+        match thinking.get("display").map(Node::keyword).transpose()?.as_deref() {
+            Some("summarized") => self.show(Display::Shown),
+            Some("omitted") => self.show(Display::Hidden),
+            // Such as `updates` or `titles`, which OpenAI's dialects have no form for.
+            Some(_) => dropped.note("thinking.display"),
+            None => {}
         }
         Ok(())
     }
 
-    /// Of settings that disagree, the one that turns thinking off wins.
     fn ask(&mut self, switch: Switch, field: &'static str) {
-        if self.switch.is_none() || switch == Switch::Off {
-            (self.switch, self.field) = (Some(switch), field);
-        }
+        keep_least(&mut self.switch, (switch, field));
+    }
+
+    fn show(&mut self, display: Display) {
+        keep_least(&mut self.display, display);
     }
 
     pub fn fit(&self, model: &Model, max_tokens: u64, dropped: &mut Dropped) -> Fitted {
@@ -102,11 +126,12 @@ impl Reasoning {
         let effort = wanted.and_then(|wanted| model.effort_near(wanted));
         let unasked = Fitted { thinking: None, effort, is_thinking: model.thinking.is_default() };
         let off = |thinking| Fitted { thinking, effort: None, is_thinking: false };
+        let (switch, field) = self.switch.unzip();
         let mut unmet = |fitted| {
-            dropped.note(self.field);
+            dropped.note(field.unwrap_or_default());
             fitted
         };
-        match (self.switch, model.thinking) {
+        match (switch, model.thinking) {
             (None, _) if unasked.is_thinking && !model.thinking_budget && self.display == Some(Display::Shown) => {
                 Fitted { thinking: Some(self.adaptive()), ..unasked }
             }
@@ -144,6 +169,10 @@ impl Reasoning {
             thinking.field("budget_tokens", self.budget.unwrap_or(derived).min(max_tokens - 1).max(SMALLEST_BUDGET));
         })
     }
+}
+
+fn keep_least<T: Ord + Copy>(setting: &mut Option<T>, value: T) {
+    *setting = Some(setting.map_or(value, |earlier| earlier.min(value)));
 }
 
 fn effort_for(budget: u64) -> Effort {

@@ -49,7 +49,8 @@ fn read_changes<'a>(draft: &mut Draft<'a, '_>, offer: &mut Offer<'a>, item: Node
         "configuration_update" => item.members()?.try_for_each(|member| match &*member.key() {
             "type" | "id" => Ok(()),
             "tools" => offer.update(member),
-            "reasoning" | "text" => read_field(draft, member),
+            "reasoning" => draft.parameters.reasoning.read_update(member, &mut draft.dropped),
+            "text" => read_field(draft, member),
             other => {
                 draft.dropped.note(&format!("configuration_update.{other}"));
                 Ok(())
