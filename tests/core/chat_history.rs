@@ -132,6 +132,25 @@ fn odd_long_and_repeated_ids_become_distinct_and_keep_their_results() {
 }
 
 #[test]
+fn arguments_that_were_encoded_again_go_as_the_object_that_they_hold() {
+    let encoded = |text: &str| json!(text).to_string();
+    let (twice, words) = (encoded(r#"{"city": "Å\"s"}"#), encoded("Oslo"));
+    for (arguments, input) in [
+        (twice.clone(), json!({"city": "Å\"s"})),
+        (encoded(&twice), json!({"city": "Å\"s"})),
+        (encoded(""), json!({})),
+        (words.clone(), json!({"arguments": words})),
+        (encoded("{\"cut"), json!({"arguments": encoded("{\"cut")})),
+    ] {
+        let item = json!({"type": "function_call", "call_id": "a", "name": "weather", "arguments": arguments});
+        let from_chat = translated(MODEL, &[say("user", "Hi"), calling(&[("a", &arguments)])]);
+        for sent in [from_chat, sent(RESPONSES, json!({"input": [user("Hi"), item]}))] {
+            assert_eq!(sent["messages"][1]["content"][0]["input"], input);
+        }
+    }
+}
+
+#[test]
 fn broken_arguments_are_kept_inside_an_object() {
     let calls = calling(&[("a", " "), ("b", r#"{"city": "Os"#), ("c", "[1]"), ("d", r#"{"z": 1, "a": "\ud83d"}"#)]);
     let expected =

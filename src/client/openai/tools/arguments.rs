@@ -7,12 +7,13 @@ use crate::{
     schema::{InputForm, ONLY_PROPERTY},
 };
 use jiter::{Jiter, Peek};
+use std::borrow::Cow;
 
 /// The input of an earlier call. Arguments that are no JSON object are kept, as text inside one.
 pub fn function_input<'a>(arguments: Option<Node<'a>>, form: &InputForm) -> Result<Json<'a>> {
     let decoded = match arguments {
         Some(object) if object.is_object() => object.raw().into(),
-        Some(text) => text.string()?,
+        Some(text) => without_extra_quotes(text.string()?),
         None => "".into(),
     };
     Ok(match (Json::checked_object(decoded), form) {
@@ -21,6 +22,18 @@ pub fn function_input<'a>(arguments: Option<Node<'a>>, form: &InputForm) -> Resu
         (Err(text), _) if text.trim().is_empty() => Json::EMPTY_OBJECT,
         (Err(_), _) => Json::object(|input| input.field("arguments", arguments)),
     })
+}
+
+/// Some clients encode arguments as JSON although they are JSON already. The model would copy that in its next call.
+fn without_extra_quotes(arguments: Cow<'_, str>) -> Cow<'_, str> {
+    const MOST_LAYERS: usize = 4;
+    let unquoted = |text: &str| {
+        text.trim_ascii_start().starts_with('"').then_some(())?;
+        Some(Document::parse(text).ok()?.root().string().ok()?.into_owned())
+    };
+    let is_input = |text: &String| text.trim().is_empty() || Json::checked_object(text.into()).is_ok();
+    let mut layers = std::iter::successors(unquoted(&arguments), |text| unquoted(text)).take(MOST_LAYERS);
+    layers.find(is_input).map_or(arguments, Cow::Owned)
 }
 
 pub fn custom_input(input: Option<Node<'_>>) -> Result<Json<'_>> {
