@@ -25,7 +25,7 @@ fn anthropics_blocks_go_upstream_as_they_are() {
     let image = json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG}});
     let document =
         json!({"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "A"}, "title": "a"});
-    let result = json!({"type": "tool_result", "tool_use_id": "toolu_weather", "is_error": true, "content": [image],
+    let result = json!({"type": "tool_result", "tool_use_id": "toolu_weather", "content": [image],
                         "cache_control": {"type": "ephemeral"}});
     let turns = |role| {
         json!([
@@ -57,4 +57,22 @@ fn a_responses_request_gets_a_chat_reply() {
         (&*played.gathered().finish, played.gathered().tokens, played.dropped()),
         ("tool_calls", (20, 7), vec![])
     );
+}
+
+#[test]
+fn an_error_result_goes_in_a_form_that_the_upstream_takes() {
+    let image = json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG}});
+    let failed = json!([true, "The call failed."]);
+    for (content, expected) in [
+        (json!("No such city."), json!([true, "No such city."])),
+        (json!(null), failed.clone()),
+        (json!([text(" ")]), failed),
+        (json!([text("See."), image]), json!([null, [text("The call failed."), text("See."), image]])),
+    ] {
+        let result =
+            json!({"type": "tool_result", "tool_use_id": "toolu_weather", "is_error": true, "content": content});
+        let turns = json!([user("Hi"), {"role": "assistant", "content": [weather_call()]}, {"role": "user", "content": [result]}]);
+        let sent = &sent(CHAT, json!({"messages": turns}))["messages"][2]["content"][0];
+        assert_eq!(json!([sent["is_error"], sent["content"]]), expected);
+    }
 }

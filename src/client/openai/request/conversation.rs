@@ -122,7 +122,10 @@ impl<'a> Conversation<'a> {
         // A cache mark belongs on the result, not inside it.
         let cache = content.iter_mut().filter_map(|block| block.cache.take()).last();
         let is_breakpoint = content.iter().any(|block| block.is_breakpoint);
-        let body = Body::Result { id: id.clone(), content, is_error: outcome == CallResult::Error };
+        let body = match outcome {
+            CallResult::Success => Body::Result { id: id.clone(), content, is_error: false },
+            CallResult::Error => error_result(id.clone(), content),
+        };
         *result = Some(Block { body, cache, is_breakpoint });
     }
 
@@ -170,6 +173,15 @@ impl<'a> Conversation<'a> {
         let turns = turns.into_iter().filter(|(_, blocks)| !blocks.is_empty());
         self.turns.extend(turns.map(|(role, blocks)| Turn::new(role, blocks)));
     }
+}
+
+/// The upstream takes `is_error` only with text, and nothing but text. Otherwise words tell of the failure.
+fn error_result<'a>(id: Text<'a>, mut content: Vec<Block<'a>>) -> Body<'a> {
+    let is_all_text = content.iter().all(|block| matches!(block.body, Body::Text(_)));
+    if content.is_empty() || !is_all_text {
+        content.insert(0, Block::text("The call failed."));
+    }
+    Body::Result { id, content, is_error: is_all_text }
 }
 
 fn as_user_text(mut block: Block) -> Block {
