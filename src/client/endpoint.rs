@@ -9,9 +9,10 @@ use crate::{
     failure::Result,
     headers::{Headers, JSON},
     memory::Heap,
-    upstream::vertex,
+    upstream::{Platform, vertex},
     url,
 };
+use std::borrow::Cow;
 
 /// One kind of request that the filter handles.
 pub struct Endpoint {
@@ -22,7 +23,7 @@ pub struct Endpoint {
     /// The path upstream, if the client's path is this endpoint's. Any prefix is kept.
     route: fn(&str, &Config) -> Option<String>,
     /// The headers that the upstream needs, whatever the client sent.
-    pub upstream_headers: &'static [(&'static str, &'static str)],
+    fixed_headers: &'static [(&'static str, &'static str)],
     /// If not, the request is prepared from its headers alone.
     pub reads_body: bool,
     /// Its body may be this many times `max_request_bytes`.
@@ -41,7 +42,7 @@ const MESSAGES: Endpoint = Endpoint {
     api: Api::Anthropic,
     method: "POST",
     route: |path, _| path.ends_with("/v1/messages").then(|| path.into()),
-    upstream_headers: &[UNCOMPRESSED],
+    fixed_headers: &[UNCOMPRESSED],
     reads_body: true,
     size_factor: 1,
     copies: Heap::COPIES,
@@ -52,7 +53,7 @@ const CHAT: Endpoint = Endpoint {
     label: "chat",
     api: Api::OpenAi,
     route: |path, _| Some([openai_prefix(path, "/chat/completions")?, "/v1/messages"].concat()),
-    upstream_headers: &[UNCOMPRESSED, VERSION, ("content-type", JSON)],
+    fixed_headers: &[UNCOMPRESSED, VERSION, ("content-type", JSON)],
     prepare: chat::prepare,
     ..MESSAGES
 };
@@ -61,7 +62,7 @@ const MODEL_LIST: Endpoint = Endpoint {
     label: "models",
     method: "GET",
     route: |path, _| Some([openai_prefix(path, "/models")?, "/v1/models"].concat()),
-    upstream_headers: &[UNCOMPRESSED, VERSION],
+    fixed_headers: &[UNCOMPRESSED, VERSION],
     reads_body: false,
     prepare: models::prepare_list,
     ..CHAT
@@ -127,7 +128,7 @@ pub static ENDPOINTS: [Endpoint; 11] = [
             let mut lacking = ["/embeddings", "/completions", "/responses/compact"].into_iter();
             lacking.any(|name| openai_prefix(path, name).is_some()).then(|| path.into())
         },
-        upstream_headers: &[],
+        fixed_headers: &[],
         reads_body: false,
         prepare: openai::unserved::prepare,
         ..CHAT
@@ -151,6 +152,18 @@ impl Endpoint {
             upstream_path + query
         };
         Some((endpoint, target))
+    }
+
+    /// The headers that every attempt has in place of the client's, which are `sent`.
+    pub fn upstream_headers(&self, sent: &Headers, platform: &Platform) -> Vec<(&'static str, Cow<'static, str>)> {
+        let mut headers: Vec<_> = self.fixed_headers.iter().map(|(name, value)| (*name, Cow::from(*value))).collect();
+        // Headers go on before the body shows whether a search is offered, so every translated request names its beta.
+        if let Some(search) = platform.search_beta().filter(|_| self.api == Api::OpenAi && self.reads_body) {
+            let own = sent.values("anthropic-beta").flat_map(|betas| betas.split(',')).map(str::trim);
+            let betas: Vec<_> = own.filter(|beta| !beta.is_empty() && *beta != search).chain([search]).collect();
+            headers.push(("anthropic-beta", betas.join(",").into()));
+        }
+        headers
     }
 }
 

@@ -40,7 +40,8 @@ pub(super) fn headers(shared: &Shared) -> Vec<(String, String)> {
     let mut headers: Vec<_> = sent.filter(|(name, value)| is_carried(name, value, shared)).collect();
     let own = [(":path", &*shared.upstream_path), ("content-type", JSON)];
     let authority = shared.config.reask.authority.as_deref().map(|authority| (":authority", authority));
-    for (name, value) in shared.endpoint.upstream_headers.iter().copied().chain(own).chain(authority) {
+    let needed = shared.endpoint.upstream_headers(&shared.headers, &shared.config.upstream.platform);
+    for (name, value) in needed.iter().map(|(name, value)| (*name, &**value)).chain(own).chain(authority) {
         headers.retain(|(other, _)| *other != name);
         headers.push((name, value));
     }

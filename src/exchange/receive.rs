@@ -84,7 +84,8 @@ fn admit(end_of_stream: bool, shared: &Shared) -> Result<()> {
 }
 
 fn header_changes(shared: &Shared) -> Vec<Action> {
-    let wanted = shared.endpoint.upstream_headers.iter().copied().chain([(":path", &*shared.upstream_path)]);
+    let needed = shared.endpoint.upstream_headers(&shared.headers, &shared.config.upstream.platform);
+    let wanted = needed.iter().map(|(name, value)| (*name, &**value)).chain([(":path", &*shared.upstream_path)]);
     let differing = wanted.filter(|(name, value)| shared.headers.bytes(name) != Some(value.as_bytes()));
     let set = differing.map(|(name, value)| Action::SetHeader(name, value.into()));
     set.chain(shared.endpoint.reads_body.then_some(Action::RemoveHeader("content-length"))).collect()

@@ -37,6 +37,11 @@ impl Platform {
         matches!(self, Self::Vertex(_))
     }
 
+    /// The beta that a request must name here in order to search the web.
+    pub fn search_beta(&self) -> Option<&'static str> {
+        matches!(self, Self::Vertex(_)).then_some("web-search-2025-03-05")
+    }
+
     /// Fits a request for this model to the platform. `version` is the client's `anthropic-version`, if it counts.
     pub fn address(&self, request: &mut Request, model_id: &str, operation: Operation, version: Option<&str>) -> Paths {
         match self {

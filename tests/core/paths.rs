@@ -138,3 +138,18 @@ fn a_wildcard_host_may_have_a_port() {
     let serves = |host| proxy.begin(&Message::post(CHAT, "{}").with(":authority", host)).is_some();
     assert_eq!((serves("a.llm.test:8080"), serves("a.llm.test:9090")), (true, false));
 }
+
+#[test]
+fn on_vertex_every_attempt_of_an_openai_client_names_the_search_beta() {
+    const SEARCH: &str = "web-search-2025-03-05";
+    let betas = |proxy: Proxy, path, own: &str| {
+        let asked = request(path, json!({"tool_choice": named_choice(path, "weather")}));
+        let asked = Message::post(path, asked.to_string()).with("anthropic-beta", own);
+        let played = proxy.play(asked, &[whole(&reply(&[text("No.")])), whole(&reply(&[weather_call()]))]);
+        played.sent.iter().map(|sent| sent.header("anthropic-beta").unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(betas(vertex(), CHAT, ""), [SEARCH; 2]);
+    assert_eq!(betas(vertex(), RESPONSES, &format!("{SEARCH}, own")), vec![format!("own,{SEARCH}"); 2]);
+    assert_eq!(betas(vertex(), MESSAGES, "own"), ["own"; 2]);
+    assert_eq!(betas(Proxy::default(), CHAT, "own"), ["own"; 2]);
+}
