@@ -30,6 +30,8 @@ pub struct Endpoint {
     pub size_factor: u64,
     /// The most copies of its body that preparing it can need at once.
     pub copies: usize,
+    /// Whether its streams end with all of their text once more, so that it must be kept.
+    pub repeats_text: bool,
     pub prepare: fn(&str, &Context) -> Result<Prepared>,
 }
 
@@ -46,6 +48,7 @@ const MESSAGES: Endpoint = Endpoint {
     reads_body: true,
     size_factor: 1,
     copies: Heap::COPIES,
+    repeats_text: false,
     prepare: messages::prepare,
 };
 
@@ -75,6 +78,7 @@ pub static ENDPOINTS: [Endpoint; 11] = [
     Endpoint {
         label: "responses",
         route: |path, _| Some([openai_prefix(path, "/responses")?, "/v1/messages"].concat()),
+        repeats_text: true,
         prepare: responses::prepare,
         ..CHAT
     },

@@ -45,7 +45,7 @@ impl Delivery {
 
     pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
         // Admission leaves room for replies to grow. If that runs out all the same, the largest meet this first.
-        let has_room = || shared.heap(host).has_room(Reader::COPIES, chunk.size + self.reader.content_bytes());
+        let has_room = || shared.heap(host).has_room(Reader::COPIES, chunk.size + self.kept_bytes(shared));
         match self.reads {
             _ if chunk.size > limits::REPLY_BYTES => {
                 self.read(|reader, each| reader.fail(&Failure::oversized_reply(), each))
@@ -106,6 +106,12 @@ impl Delivery {
         if let Some(ladder) = self.ladder {
             ladder.close(report);
         }
+    }
+
+    /// About how much of the reply so far is still in the heap.
+    fn kept_bytes(&self, shared: &Shared) -> usize {
+        let keeps_text = self.ladder.is_some() || self.client.framing == Framing::Whole || shared.endpoint.repeats_text;
+        self.reader.content_bytes().saturating_sub(if keeps_text { 0 } else { self.reader.text_bytes() })
     }
 
     fn read(&mut self, read: impl FnOnce(&mut Reader, &mut dyn FnMut(Event))) {

@@ -26,6 +26,8 @@ struct Message {
     blocks: Blocks,
     /// About how much it takes to keep all the blocks so far.
     content_bytes: usize,
+    /// The part of that which is text, and has been handed on in deltas.
+    text_bytes: usize,
     /// A guess at the tokens in the deltas so far.
     streamed_tokens: u64,
     half_character: String,
@@ -105,6 +107,11 @@ impl Reader {
     /// About how much it takes to keep all that has been read.
     pub fn content_bytes(&self) -> usize {
         self.splitter.pending() + self.message.content_bytes
+    }
+
+    /// The part of [`content_bytes`](Self::content_bytes) that is streamed text, which some writers only pass on.
+    pub fn text_bytes(&self) -> usize {
+        self.message.text_bytes
     }
 
     pub fn has_content(&self) -> bool {
@@ -208,10 +215,11 @@ impl Message {
         /// What keeping a block takes besides its text, and what a delta has around its text that is not kept.
         const BYTES_PER_BLOCK: usize = 256;
         const BYTES_AROUND_DELTA: usize = 64;
-        self.content_bytes += match kind {
+        let mut bytes = match kind {
             "content_block_delta" => event.raw().len().saturating_sub(BYTES_AROUND_DELTA).max(1),
             _ => event.raw().len() + BYTES_PER_BLOCK,
         };
+        self.content_bytes += bytes;
         if self.skims {
             self.streamed_tokens += event.get("delta").map_or(0, |delta| Delta::read(delta).tokens());
             return Ok(());
@@ -219,6 +227,9 @@ impl Message {
         self.blocks.event(kind, event, &mut |event| {
             if let Event::Delta(_, piece) = &event {
                 self.streamed_tokens += piece.tokens();
+                if let Delta::Text(_) = piece {
+                    self.text_bytes += std::mem::take(&mut bytes);
+                }
             }
             each(event);
         })

@@ -209,3 +209,18 @@ fn a_stored_conversation_of_format_v2_replays_its_thinking_and_its_search() {
     assert_eq!(types.join(" "), "thinking server_tool_use web_search_tool_result text text tool_use thinking tool_use");
     assert_eq!([&turn[4]["text"], &turn[4]["citations"][0]["encrypted_index"]], ["wet é", "SURY"]);
 }
+
+#[test]
+fn thinking_after_text_of_any_length_replays() {
+    // XXH3 treats each of these lengths in another way, and a reply's digest is taken piece by piece.
+    for length in [1, 3, 8, 16, 128, 240, 241, 256, 1024, 1025, 5000] {
+        let words = "a".repeat(length);
+        let escaped = format!("\"é\n😀{words}");
+        let content =
+            [text(&words), thinking("One"), weather_call(), text(&escaped), thinking("Two"), call("Other", json!({}))];
+        for mut client in Conversation::everywhere(|_| json!({})) {
+            client.step(&content);
+            assert_eq!(client.replayed(), json!([content]), "{length}");
+        }
+    }
+}

@@ -4,7 +4,7 @@ use crate::{
     proxy::{Message, Proxy},
     samples::*,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use toolgate::exchange::Action;
 
 const MIB: u64 = 1 << 20;
@@ -68,6 +68,22 @@ fn new_requests_are_refused_long_before_running_ones_lack_room() {
     assert_eq!(with_heap(353, 0).status(), 503);
     assert_eq!(with_heap(352, 959).gathered().text, "Hello");
     assert!(with_heap(0, 960).error_message().contains("Try again"));
+}
+
+#[test]
+fn a_streams_text_needs_room_only_where_it_is_kept() {
+    // There is room for a chunk, but not for the reply.
+    let finishes = |path, block: Value| {
+        let mut proxy = Proxy::default();
+        proxy.cuts = vec![1000];
+        let asked = Message::post(path, request(path, json!({"stream": true, "tools": null})).to_string());
+        let answer = Message { heap_bytes: 960 * MIB - 20_000, ..stream(&events(&reply(&[block]))) };
+        proxy.play(asked, &[answer]).line().contains("outcome=ok")
+    };
+    let words = "word ".repeat(2000);
+    assert!(finishes(CHAT, text(&words)));
+    assert!(!finishes(CHAT, thinking(&words)));
+    assert!(!finishes(RESPONSES, text(&words)));
 }
 
 #[test]

@@ -26,6 +26,23 @@ impl Prefix {
     }
 }
 
+/// The digest of a text that comes in pieces. It equals [`Prefix::after`] for the whole text, which need not be kept.
+pub struct RunningText(Box<Xxh3>);
+
+impl RunningText {
+    pub fn after(prefix: Prefix) -> Self {
+        Self(Box::new(Xxh3::with_seed(xxh3_64_with_seed(b"", prefix.0))))
+    }
+
+    pub fn push(&mut self, piece: &str) {
+        self.0.update(piece.as_bytes());
+    }
+
+    pub fn prefix(&self) -> Prefix {
+        Prefix(self.0.digest())
+    }
+}
+
 /// The same for any spacing, order of keys, or spelling of a string or a number. The parser has bounded the depth.
 fn value_digest(value: Node) -> u64 {
     let chain = |so_far: u64, more: u64| xxh3_64_with_seed(&more.to_le_bytes(), so_far);

@@ -2,6 +2,7 @@
 
 use super::{
     Prefix, Replay, VOIDING_SUFFIX,
+    prefix::RunningText,
     seal::{self, NO_SIGNATURE},
 };
 use crate::{
@@ -14,17 +15,19 @@ use std::mem::take;
 pub struct Recorder {
     replay: Replay,
     state: SealState,
-    /// The digest of all that precedes `lead`.
+    /// The digest of all that precedes `undigested`.
     prefix: Prefix,
-    /// What the client gets in its own dialect. It is digested only if a seal follows.
-    lead: Vec<Shown>,
+    /// The next seal's `lead`, as far as the prefix has come.
+    lead: Vec<Json<'static>>,
+    /// What the client has got since, in its own dialect. Calls are parsed only if text or a seal follows them.
+    undigested: Vec<Shown>,
     /// The blocks after that, which the upstream wants back together or not at all.
     blocks: Vec<Json<'static>>,
 }
 
 /// A block that the client sees, and so sends back by itself.
 enum Shown {
-    Text { text: Text<'static>, citations: Vec<Json<'static>> },
+    Text { digest: RunningText, bytes: usize, citations: Vec<Json<'static>> },
     Call { id: Text<'static>, input: Text<'static> },
 }
 
@@ -41,7 +44,7 @@ enum SealState {
 
 impl Recorder {
     pub fn new(prefix: Prefix, replay: Replay) -> Self {
-        Self { replay, state: SealState::NoneYet, prefix, lead: Vec::new(), blocks: Vec::new() }
+        Self { replay, state: SealState::NoneYet, prefix, lead: Vec::new(), undigested: Vec::new(), blocks: Vec::new() }
     }
 
     /// Notes that the client's copy of the turn differs from what the model wrote or saw.
@@ -54,24 +57,31 @@ impl Recorder {
     }
 
     pub fn open_text(&mut self) {
-        self.lead.push(Shown::Text { text: Text::default(), citations: Vec::new() });
+        self.catch_up();
+        self.undigested.push(Shown::Text { digest: RunningText::after(self.prefix), bytes: 0, citations: Vec::new() });
     }
 
     /// Returns the id that the client is to get.
     pub fn open_call<'a>(&mut self, id: Text<'a>) -> Text<'a> {
-        self.lead.push(Shown::Call { id: id.clone().into_owned(), input: Text::default() });
+        self.undigested.push(Shown::Call { id: id.clone().into_owned(), input: Text::default() });
         if self.state == SealState::Voided { Text::joined(&[&id, &Text::escaped(VOIDING_SUFFIX)]) } else { id }
     }
 
     /// Adds to the open text, or to the open call's input.
     pub fn append(&mut self, piece: &Text) {
-        if let Some(Shown::Text { text: so_far, .. } | Shown::Call { input: so_far, .. }) = self.lead.last_mut() {
-            so_far.push(piece);
+        match self.undigested.last_mut() {
+            Some(Shown::Text { digest, bytes, .. }) => {
+                let piece = piece.decode();
+                digest.push(&piece);
+                *bytes = bytes.saturating_add(piece.len());
+            }
+            Some(Shown::Call { input, .. }) => input.push(piece),
+            None => {}
         }
     }
 
     pub fn cite(&mut self, citation: Json<'static>) {
-        if let Some(Shown::Text { citations, .. }) = self.lead.last_mut() {
+        if let Some(Shown::Text { citations, .. }) = self.undigested.last_mut() {
             citations.push(citation);
         }
     }
@@ -95,21 +105,29 @@ impl Recorder {
         if blocks.is_empty() || matches!(self.state, SealState::Barred | SealState::Voided) {
             return None;
         }
-        let lead: Vec<_> = take(&mut self.lead).iter().map(|shown| self.digest(shown)).collect();
+        self.catch_up();
+        let lead = take(&mut self.lead);
         let sealed = Sealed { blocks: Json::of(blocks), prefix: self.prefix.0, lead: Some(Json::of(lead)) };
         self.prefix = self.prefix.after("", sealed.blocks.inside());
         self.state = SealState::Sent;
         Some(seal::seal(&sealed))
     }
 
+    /// Moves the prefix past all that has been shown.
+    fn catch_up(&mut self) {
+        for shown in take(&mut self.undigested) {
+            let entry = self.digest(&shown);
+            self.lead.push(entry);
+        }
+    }
+
     /// Moves the prefix past a block, and returns the block's entry in a seal's `lead`.
     fn digest(&mut self, shown: &Shown) -> Json<'static> {
         Json::object(|entry| match shown {
-            Shown::Text { text, citations } => {
-                let text = text.decode();
-                self.prefix = self.prefix.after("", &text);
+            Shown::Text { digest, bytes, citations } => {
+                self.prefix = digest.prefix();
                 entry.field("type", "text");
-                entry.field("bytes", text.len());
+                entry.field("bytes", *bytes);
                 entry.optional("citations", Some(citations).filter(|citations| !citations.is_empty()));
             }
             Shown::Call { id, input } => {
