@@ -9,7 +9,11 @@ URL, TITLE, FINDING = "https://example.com/stand-in", "The stand-in's page", "no
 
 
 def is_offered(body: Json) -> bool:
-    return any(tool.get("type", "").startswith("web_search_") for tool in body.get("tools", []))
+    return bool(offered(body))
+
+
+def offered(body: Json) -> list[Json]:
+    return [tool for tool in body.get("tools", []) if tool.get("type", "").startswith("web_search_")]
 
 
 def start(query: str) -> Json:
@@ -33,10 +37,19 @@ def sealed(subject: str) -> str:
     return hashlib.sha256(subject.encode()).hexdigest()
 
 
+def check_tool(tool: Json) -> None:
+    allowed, blocked = tool.get("allowed_domains") or [], tool.get("blocked_domains") or []
+    require(tool["name"] == "web_search", "web_search.name: Input should be 'web_search'")
+    require(not (allowed and blocked), "web_search: allowed_domains and blocked_domains cannot both be given")
+    require(all("://" not in domain for domain in allowed + blocked), "web_search: a domain must have no scheme")
+
+
 def check(body: Json) -> str | None:
     """Returns the id of a search that has yet to run: its turn was paused, or also called a client's tool."""
+    for tool in offered(body):
+        check_tool(tool)
     waiting = None
-    for role, turn in turns(body):
+    for _, turn in turns(body):
         for block in turn:
             if block["type"] == "web_search_tool_result":
                 require(block["tool_use_id"] == waiting, "web_search_tool_result: no server_tool_use comes before it")
@@ -44,8 +57,6 @@ def check(body: Json) -> str | None:
                 is_intact = all(page.get("encrypted_content") == sealed(block["tool_use_id"]) for page in pages)
                 require(is_intact, "Invalid encrypted_content in web_search_result block")
                 waiting = None
-            elif role != "assistant":
-                require(not waiting or block["type"] == "tool_result", "server_tool_use was found without its result")
             elif block["type"] == "server_tool_use" and block["name"] == "web_search":
                 waiting = block["id"]
             for citation in block.get("citations") or [] if block["type"] == "text" else []:

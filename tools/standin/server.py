@@ -89,7 +89,7 @@ class StandIn(ThreadingHTTPServer):
         if endpoint == "messages/count_tokens":
             return Answer(json={"input_tokens": len(request.raw) // 4})
 
-        prefix = signatures.verify(body)
+        prefix = signatures.Prefix(body) if rules.needs_thinking_back(body) else signatures.verify(body)
         if self.script and (scripted := self.script(request)):
             return scripted
         if failure := self.directed_failure(body):
