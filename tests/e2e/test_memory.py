@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 from meshes import MESHES, mirror
-from support import CHAT, Upstream, assert_alive, eventually, post, sample, send
+from support import CHAT, Upstream, assert_alive, eventually, post, receive, sample, send
 
 from benches import meter
 from tools import rig
@@ -22,10 +22,10 @@ MB, MIB = 10**6, 1 << 20
 IS_FULL_SIZE = bool(os.environ.get("FULL_SIZE"))
 
 
-def documented_size(settings, workers):
+def documented_size(settings, workers, unread=0):
     buffered, kept = settings["max_buffered_bytes"], settings["reask"]["memory_bytes"]
     heap = kept + 5 * min(settings.get("max_request_bytes", 128 * MIB), buffered) + 64 * MIB
-    return 100 * MIB + workers * (1.25 * buffered + 3 * kept + min(max(heap, 256 * MIB), 960 * MIB))
+    return 100 * MIB + 1.25 * unread + workers * (1.25 * buffered + 3 * kept + min(max(heap, 256 * MIB), 960 * MIB))
 
 
 def peak(envoy):
@@ -98,3 +98,20 @@ def test_a_burst_on_a_manifests_settings_is_answered_or_refused_within_the_docum
     assert answered and refused and len(answered) + len(refused) == clients
     assert all(reply.json()["choices"][0]["message"]["tool_calls"] for reply in answered)
     assert all(reply.json()["error"]["message"] and reply.headers["retry-after"] for reply in refused)
+
+
+def test_replies_that_nobody_reads_stay_within_the_documented_size(version, upstream):
+    clients, size = (40, 20 * MB) if IS_FULL_SIZE else (12, 10 * MB)
+    long_reply = json.dumps(wire.message([wire.text("x" * size)])).encode()
+    upstream.script = lambda _: Answer(pieces=[long_reply])
+    config = rig.shipped(f"http://127.0.0.1:{upstream.port}")
+    settings = rig.settings(config)
+    settings["max_buffered_bytes"] = settings["reask"]["memory_bytes"] = MIB
+    with rig.run(config, version) as envoy:
+        idle = []
+        while len(idle) < clients:
+            idle.append(send(envoy, CHAT, sample(CHAT, forced=False)))
+            # Envoy ends the request while it still holds the reply, which is why no budget can count that.
+            eventually(lambda: envoy.log().count("outcome=ok") == len(idle))
+        assert clients * size < peak(envoy) <= documented_size(settings, workers=1, unread=clients * size)
+        assert all(len(receive(client).raw) > size for client in idle)
