@@ -31,7 +31,7 @@ static_resources:
             initial_stream_window_size: 1048576
           request_headers_timeout: "30s"
           request_timeout: "300s"
-          stream_idle_timeout: "1800s"
+          stream_idle_timeout: "3600s"
           access_log:
           - name: stdout
             typed_config:
@@ -84,14 +84,19 @@ static_resources:
                 inline_string: |
                   local allowed = {}
                   for name in ([[
-                    accept accept-encoding content-type content-length user-agent anthropic-version anthropic-beta
+                    accept accept-encoding content-type content-length user-agent
                     x-forwarded-proto x-request-id traceparent tracestate b3 x-b3-traceid x-b3-spanid x-b3-parentspanid x-b3-sampled
                   ]]):gmatch("%S+") do allowed[name] = true end
+
+                  -- Anthropic adds headers with new features. Those that name an account or a key are the operator's to set.
+                  local function is_feature(name)
+                    return name:find("^anthropic%-") and not name:find("%-id$") and not name:find("%-key$")
+                  end
 
                   function envoy_on_request(request)
                     local others = {}
                     for name in pairs(request:headers()) do
-                      if not allowed[name] and name:sub(1, 1) ~= ":" then table.insert(others, name) end
+                      if not (allowed[name] or is_feature(name)) and name:sub(1, 1) ~= ":" then table.insert(others, name) end
                     end
                     for _, name in ipairs(others) do request:headers():remove(name) end
                   end
@@ -170,14 +175,19 @@ static_resources:
                 inline_string: |
                   local allowed = {}
                   for name in ([[
-                    accept accept-encoding content-type content-length user-agent anthropic-version anthropic-beta
+                    accept accept-encoding content-type content-length user-agent
                     x-forwarded-proto x-request-id traceparent tracestate b3 x-b3-traceid x-b3-spanid x-b3-parentspanid x-b3-sampled
                   ]]):gmatch("%S+") do allowed[name] = true end
+
+                  -- Anthropic adds headers with new features. Those that name an account or a key are the operator's to set.
+                  local function is_feature(name)
+                    return name:find("^anthropic%-") and not name:find("%-id$") and not name:find("%-key$")
+                  end
 
                   function envoy_on_request(request)
                     local others = {}
                     for name in pairs(request:headers()) do
-                      if not allowed[name] and name:sub(1, 1) ~= ":" then table.insert(others, name) end
+                      if not (allowed[name] or is_feature(name)) and name:sub(1, 1) ~= ":" then table.insert(others, name) end
                     end
                     for _, name in ipairs(others) do request:headers():remove(name) end
                   end

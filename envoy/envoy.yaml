@@ -31,8 +31,8 @@ static_resources:
                 request_headers_timeout: 30s
                 # For the client's upload, not for the reply.
                 request_timeout: 300s
-                # A reply that is not streamed is silent until it is complete.
-                stream_idle_timeout: 1800s
+                # A reply that is not streamed is silent until it is complete, which Anthropic allows an hour for.
+                stream_idle_timeout: 3600s
                 access_log:
                   - name: stdout
                     typed_config:

@@ -70,7 +70,7 @@ spec:
   timeout:
     tcp: {connectTimeout: 10s}
     # A reply that is not streamed is silent until it is complete.
-    http: {streamIdleTimeout: 1800s}
+    http: {streamIdleTimeout: 3600s}
   # Not after a timeout or a reset: the upstream may have billed that attempt.
   retry:
     numRetries: 3

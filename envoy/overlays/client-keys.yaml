@@ -20,14 +20,19 @@ clients:
           inline_string: |
             local allowed = {}
             for name in ([[
-              accept accept-encoding content-type content-length user-agent anthropic-version anthropic-beta
+              accept accept-encoding content-type content-length user-agent
               x-forwarded-proto x-request-id traceparent tracestate b3 x-b3-traceid x-b3-spanid x-b3-parentspanid x-b3-sampled
             ]]):gmatch("%S+") do allowed[name] = true end
+
+            -- Anthropic adds headers with new features. Those that name an account or a key are the operator's to set.
+            local function is_feature(name)
+              return name:find("^anthropic%-") and not name:find("%-id$") and not name:find("%-key$")
+            end
 
             function envoy_on_request(request)
               local others = {}
               for name in pairs(request:headers()) do
-                if not allowed[name] and name:sub(1, 1) ~= ":" then table.insert(others, name) end
+                if not (allowed[name] or is_feature(name)) and name:sub(1, 1) ~= ":" then table.insert(others, name) end
               end
               for _, name in ipairs(others) do request:headers():remove(name) end
             end

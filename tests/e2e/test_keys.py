@@ -8,7 +8,10 @@ from tools.standin import wire
 from tools.standin.server import Answer
 
 ONE_CLIENT = "{a: client-key}"
-PRIVATE = ("cookie", "proxy-authorization", "forwarded", "x-real-ip", "anthropic-workspace-id", "x-company-token")
+PRIVATE = (
+    *("cookie", "proxy-authorization", "forwarded", "x-real-ip", "x-company-token", "origin"),
+    *("anthropic-workspace-id", "anthropic-user-profile-id", "anthropic-api-key"),
+)
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +21,7 @@ def operator_key(monkeypatch):
 
 def test_only_listed_clients_spend_the_key_and_nothing_of_theirs_goes_with_it(version, tls_upstream):
     tls_upstream.reset()
-    own = dict.fromkeys(PRIVATE, "client-key") | {"anthropic-beta": "a-beta"}
+    own = dict.fromkeys(PRIVATE, "client-key") | {"anthropic-beta": "a-beta", "anthropic-new-feature": "on"}
     with rig.run(tls_upstream.shipped_config("operator-key", CLIENT_KEYS=ONE_CLIENT), version) as envoy:
         for path in PATHS:
             for headers in ({}, {"x-api-key": None, "authorization": "Bearer client-key"}):
@@ -36,6 +39,7 @@ def test_only_listed_clients_spend_the_key_and_nothing_of_theirs_goes_with_it(ve
     assert len(tls_upstream.received) == 20
     for sent in tls_upstream.received:
         assert (sent.headers["x-api-key"], sent.headers["anthropic-beta"]) == ("operator-key", "a-beta")
+        assert sent.headers["anthropic-new-feature"] == "on"
         assert "client-key" not in str(sent.headers)
 
 
