@@ -132,11 +132,32 @@ fn odd_long_and_repeated_ids_become_distinct_and_keep_their_results() {
 }
 
 #[test]
+fn arguments_that_were_encoded_again_go_as_the_object_that_they_hold() {
+    let encoded = |text: &str| json!(text).to_string();
+    let (twice, words) = (encoded(r#"{"city": "Å\"s"}"#), encoded("Oslo"));
+    for (arguments, input) in [
+        (twice.clone(), json!({"city": "Å\"s"})),
+        (encoded(&twice), json!({"city": "Å\"s"})),
+        (encoded(""), json!({})),
+        (words.clone(), json!({"arguments": words})),
+        (encoded("{\"cut"), json!({"arguments": encoded("{\"cut")})),
+    ] {
+        let item = json!({"type": "function_call", "call_id": "a", "name": "weather", "arguments": arguments});
+        let from_chat = translated(MODEL, &[say("user", "Hi"), calling(&[("a", &arguments)])]);
+        for sent in [from_chat, sent(RESPONSES, json!({"input": [user("Hi"), item]}))] {
+            assert_eq!(sent["messages"][1]["content"][0]["input"], input);
+        }
+    }
+}
+
+#[test]
 fn broken_arguments_are_kept_inside_an_object() {
     let calls = calling(&[("a", " "), ("b", r#"{"city": "Os"#), ("c", "[1]"), ("d", r#"{"z": 1, "a": "\ud83d"}"#)]);
     let expected =
-        r#"assistant: a({}) | b({"arguments":"{\"city\": \"Os"}) | c({"arguments":"[1]"}) | d({"z":1,"a":"�"})"#;
-    assert_eq!(outline(MODEL, &[say("user", "Hi"), calls])[1], expected);
+        r#"assistant: a({}) | b({"arguments":"{\"city\": \"Os"}) | c({"arguments":"[1]"}) | d({"a":"�","z":1})"#;
+    let history = [say("user", "Hi"), calls];
+    assert_eq!(outline(MODEL, &history)[1], expected);
+    assert!(send(CHAT, json!({"messages": history})).sent[0].text().contains(r#"{"z": 1, "a": "#));
 }
 
 #[test]
@@ -228,10 +249,10 @@ fn a_prompt_that_will_recur_gets_cache_marks() {
         calling(&[("a", "{}")]),
         result("a", "1"),
     ];
-    let all = ["/tools/1", "/system/0", "/messages/2/content/0", "/messages/4/content/0"];
+    let all = ["/messages/2/content/0", "/messages/4/content/0", "/system/0", "/tools/1"];
     assert_eq!(marks(json!({"messages": history})), all);
     assert_eq!(marks(json!({"messages": history, "tool_choice": "required"})), all);
-    assert_eq!(marks(json!({})), ["/tools/1", "/messages/0/content/0"]);
+    assert_eq!(marks(json!({})), ["/messages/0/content/0", "/tools/1"]);
 }
 
 #[test]

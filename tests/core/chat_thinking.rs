@@ -44,6 +44,69 @@ fn each_spelling_is_fitted_to_the_model() {
     }
 }
 
+/// The `thinking` and the effort that the upstream gets, which must be the same whichever member comes first.
+fn fitted_in_either_order(model: &str, around: &str, [one, other]: [&str; 2]) -> Value {
+    let [forward, backward] = [[one, other], [other, one]].map(|members| {
+        let members = around.replace('…', &members.join(","));
+        let sent = send_text(CHAT, &format!(r#"{{"model":"{model}","messages":[{}],{members}}}"#, user("Hi"))).first();
+        json!([sent["thinking"], sent["output_config"]["effort"]])
+    });
+    assert_eq!(forward, backward, "{one} {other}");
+    forward
+}
+
+#[test]
+fn off_wins_in_any_field_and_any_order() {
+    let fitted = |around, members| fitted_in_either_order("claude-opus-5", around, members);
+    let off = json!([{"type": "disabled"}, null]);
+    for members in [
+        [r#""enabled":false"#, r#""effort":"high""#],
+        [r#""enabled":false"#, r#""max_tokens":4000"#],
+        [r#""effort":"none""#, r#""enabled":true"#],
+    ] {
+        assert_eq!(fitted(r#""reasoning":{…}"#, members), off);
+    }
+    for members in [
+        [r#""thinking":{"type":"disabled"}"#, r#""reasoning_effort":"high""#],
+        [r#""reasoning":{"enabled":false}"#, r#""reasoning_effort":"high""#],
+        [r#""reasoning_effort":"none""#, r#""reasoning":{"effort":"high"}"#],
+        [r#""reasoning_effort":"none""#, r#""thinking":{"type":"adaptive"}"#],
+    ] {
+        assert_eq!(fitted("…", members), off);
+    }
+}
+
+#[test]
+fn the_lower_effort_the_smaller_budget_and_hiding_win_in_any_order() {
+    let efforts = [r#""reasoning_effort":"low""#, r#""reasoning":{"effort":"max"}"#];
+    assert_eq!(fitted_in_either_order(MODEL, "…", efforts)[1], "low");
+    for thinking in [r#""thinking":{"type":"enabled","budget_tokens":5000}"#, r#""thinking":{"type":"adaptive"}"#] {
+        let budgets = [r#""reasoning":{"max_tokens":3000}"#, thinking];
+        assert_eq!(fitted_in_either_order("claude-haiku-4-5", "…", budgets)[0]["budget_tokens"], 3000);
+    }
+    let displays = [r#""exclude":true"#, r#""summary":"auto""#];
+    assert_eq!(
+        fitted_in_either_order(MODEL, r#""reasoning":{"enabled":true,…}"#, displays)[0],
+        json!({"type": "adaptive"})
+    );
+}
+
+#[test]
+fn a_later_update_turns_thinking_back_on() {
+    let input = [user("Hi"), json!({"type": "configuration_update", "reasoning": {"effort": "high"}})];
+    let sent = sent(RESPONSES, json!({"input": input, "reasoning": {"effort": "none"}}));
+    assert_eq!([&sent["thinking"]["type"], &sent["output_config"]["effort"]], ["adaptive", "high"]);
+}
+
+#[test]
+fn an_unknown_way_of_showing_thinking_is_dropped() {
+    for path in [CHAT, RESPONSES] {
+        let played = send(path, json!({"thinking": {"type": "adaptive", "display": "updates"}}));
+        assert_eq!(played.first(), sent(path, json!({"thinking": {"type": "adaptive"}})));
+        assert_eq!(played.dropped(), ["thinking.display"]);
+    }
+}
+
 #[test]
 fn a_wish_that_cannot_be_met_is_named() {
     for (model, effort, limit) in [("claude-opus-5-6", "none", 9), ("llama", "none", 9), ("claude-haiku-4-5", "low", 9)]
@@ -51,7 +114,7 @@ fn a_wish_that_cannot_be_met_is_named() {
         let played = send(CHAT, json!({"model": model, "reasoning_effort": effort, "max_tokens": limit}));
         assert_eq!(played.dropped(), ["reasoning_effort"]);
     }
-    assert_eq!(send(CHAT, json!({"thinking": true, "reasoning": "high"})).dropped(), ["thinking", "reasoning"]);
+    assert_eq!(send(CHAT, json!({"thinking": true, "reasoning": "high"})).dropped(), ["reasoning", "thinking"]);
 }
 
 #[test]
@@ -139,9 +202,25 @@ fn thinking_from_a_corrected_turn_is_not_replayed() {
 /// Clients store `reasoning_details`, so this sample must go on working as it is.
 #[test]
 fn a_stored_conversation_of_format_v2_replays_its_thinking_and_its_search() {
-    let stored: Value = serde_json::from_str(include_str!("../samples/reasoning-details-v2.json")).unwrap();
-    let turn = ask(CHAT, &stored, &[reply(&[])]).first()["messages"][1]["content"].take();
+    let turn =
+        send_stored(CHAT, include_str!("../samples/reasoning-details-v2.json")).first()["messages"][1]["content"]
+            .take();
     let types: Vec<_> = items(&turn).iter().map(|block| block["type"].as_str().unwrap()).collect();
     assert_eq!(types.join(" "), "thinking server_tool_use web_search_tool_result text text tool_use thinking tool_use");
     assert_eq!([&turn[4]["text"], &turn[4]["citations"][0]["encrypted_index"]], ["wet é", "SURY"]);
+}
+
+#[test]
+fn thinking_after_text_of_any_length_replays() {
+    // XXH3 treats each of these lengths in another way, and a reply's digest is taken piece by piece.
+    for length in [1, 3, 8, 16, 128, 240, 241, 256, 1024, 1025, 5000] {
+        let words = "a".repeat(length);
+        let escaped = format!("\"é\n😀{words}");
+        let content =
+            [text(&words), thinking("One"), weather_call(), text(&escaped), thinking("Two"), call("Other", json!({}))];
+        for mut client in Conversation::everywhere(|_| json!({})) {
+            client.step(&content);
+            assert_eq!(client.replayed(), json!([content]), "{length}");
+        }
+    }
 }
