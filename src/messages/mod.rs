@@ -7,6 +7,7 @@ mod gathered;
 mod order;
 mod reader;
 mod request;
+mod stops;
 mod usage;
 
 pub use block::{Block, BlockKind, Body, Sealed, Source};
@@ -14,6 +15,7 @@ pub use event::{Delta, Ending, Event, EventWriter, Framing, Stop, whole_input};
 pub use gathered::Gathered;
 pub use reader::Reader;
 pub use request::{Calls, Content, Definition, Request, Role, Tool, ToolChoice, Turn, output_format};
+pub use stops::Stops;
 pub use usage::{Tokens, Usage};
 
 use crate::{failure::Result, json::Document};

@@ -2,7 +2,6 @@
 
 mod output;
 mod search;
-pub mod stop;
 
 pub use output::{Output, Shaping};
 

@@ -1,6 +1,6 @@
 //! Divides a Messages reply's blocks into parts.
 
-use super::{Attachment, Call, Finish, Part, PartWriter, Status, search, stop::Stops};
+use super::{Attachment, Call, Finish, Part, PartWriter, Status, search};
 use crate::{
     client::openai::{
         replay::Recorder,
@@ -8,7 +8,7 @@ use crate::{
     },
     failure::Failure,
     json::{Document, Json, Node, Text},
-    messages::{BlockKind, Delta, Ending, Event, EventWriter, Gathered, Stop, whole_input},
+    messages::{BlockKind, Delta, Ending, Event, EventWriter, Gathered, Stop, Stops, whole_input},
 };
 use std::{collections::BTreeMap, mem::take};
 

@@ -5,11 +5,11 @@ use super::{
     reasoning::{Fitted, Reasoning},
 };
 use crate::{
-    client::openai::{dropped::Dropped, reply::stop::Stops},
+    client::openai::dropped::Dropped,
     config::Config,
     failure::Result,
     json::{Json, Node, Text},
-    messages::{Calls, Request},
+    messages::{Calls, Request, Stops},
     models::Model,
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
