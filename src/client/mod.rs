@@ -17,7 +17,7 @@ use crate::{
     headers::Headers,
     json::{Document, Json},
     memory::Heap,
-    messages::{EventWriter, Framing},
+    messages::{EventWriter, Framing, Stops},
     upstream::{Operation, Paths},
 };
 use std::borrow::Cow;
@@ -56,6 +56,7 @@ pub struct Prepared {
     /// The name of the model's row.
     pub model: Option<Cow<'static, str>>,
     pub enforcement: Option<Enforcement>,
+    pub stops: Stops,
     /// The value of `x-toolgate-dropped`.
     pub dropped: String,
     pub paths: Paths,

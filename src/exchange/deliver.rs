@@ -5,7 +5,7 @@ use crate::{
     failure::Failure,
     gate::{Ladder, Next},
     limits,
-    messages::{Event, EventWriter, Framing, Reader},
+    messages::{Event, EventWriter, Framing, Reader, Stop, Stops},
     report::{Outcome, Report},
 };
 
@@ -15,6 +15,7 @@ pub(super) struct Delivery {
     pub head: Head,
     reads: Framing,
     reader: Reader,
+    stops: Stops,
     pub ladder: Option<Box<Ladder>>,
     pub client: Client,
 }
@@ -33,6 +34,7 @@ impl Delivery {
         head: Head,
         reads: Framing,
         mut ladder: Option<Box<Ladder>>,
+        stops: Stops,
         writer: Box<dyn EventWriter>,
         writes: Framing,
     ) -> Self {
@@ -40,7 +42,7 @@ impl Delivery {
             ladder.stream_live();
         }
         let client = Client { writer, framing: writes, has_content: false, outcome: None, failure: None };
-        Self { head, reads, reader: Reader::default(), ladder, client }
+        Self { head, reads, reader: Reader::default(), stops, ladder, client }
     }
 
     pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
@@ -115,10 +117,14 @@ impl Delivery {
     }
 
     fn read(&mut self, read: impl FnOnce(&mut Reader, &mut dyn FnMut(Event))) {
-        read(&mut self.reader, &mut |event| match &mut self.ladder {
-            Some(ladder) => ladder.event(event, &mut self.client),
-            None => self.client.write(event),
-        });
+        let take = &mut |event: Event| match (&mut self.ladder, event) {
+            (Some(ladder), event) => ladder.event(event, &mut self.client),
+            (None, Event::End(ending)) if ending.stop() == Stop::BrokenSchema => {
+                self.client.write(Event::Fail(&Failure::bad_reply("the model's output broke its schema."), None));
+            }
+            (None, event) => self.client.write(event),
+        };
+        read(&mut self.reader, &mut |event| self.stops.pass(event, take));
     }
 }
 

@@ -169,7 +169,7 @@ fn prepare(text: &str, shared: &Shared, host: &impl Host) -> Result<Prepared> {
 }
 
 fn send(prepared: Prepared, body: Option<&Rc<String>>, shared: &mut Shared) -> Stage {
-    let Prepared { model, enforcement, dropped, reply, .. } = prepared;
+    let Prepared { model, enforcement, stops, dropped, reply, .. } = prepared;
     if let Some(model) = model {
         shared.report.model = model;
     }
@@ -185,7 +185,7 @@ fn send(prepared: Prepared, body: Option<&Rc<String>>, shared: &mut Shared) -> S
         }
     };
     shared.is_request_sent = true;
-    Stage::Sent(Box::new(Sent { reply, ladder, dropped }))
+    Stage::Sent(Box::new(Sent { reply, ladder, stops, dropped }))
 }
 
 /// Past the budget, a request goes on with its first attempt alone.

@@ -10,7 +10,7 @@ use crate::{
     failure::Failure,
     gate::Ladder,
     headers::{EVENT_STREAM, Headers, JSON},
-    messages::{self, EventWriter, Framing},
+    messages::{self, EventWriter, Framing, Stops},
     report::{Outcome, Report},
 };
 
@@ -18,6 +18,7 @@ use crate::{
 pub(super) struct Sent {
     pub reply: ReplyForm,
     pub ladder: Option<Box<Ladder>>,
+    pub stops: Stops,
     /// The value of `x-toolgate-dropped`.
     pub dropped: String,
 }
@@ -62,7 +63,10 @@ impl Sent {
         };
         let reads = Framing::of(is_stream || (writes == Framing::Stream && !head.headers.has_type(JSON)));
         let changes = head.changes(writes.content_type(), shared, host);
-        (Stage::Delivering(Delivery::new(head, reads, self.ladder, writer, writes).into()), Step::go(changes))
+        (
+            Stage::Delivering(Delivery::new(head, reads, self.ladder, self.stops, writer, writes).into()),
+            Step::go(changes),
+        )
     }
 
     pub fn close(self, report: &mut Report) {
@@ -81,7 +85,7 @@ impl Sent {
             && let ReplyForm::Translated { writer, framing } = self.reply
         {
             let changes = head.changes(JSON, shared, host);
-            let delivery = Delivery::new(head, Framing::Whole, self.ladder, writer, framing);
+            let delivery = Delivery::new(head, Framing::Whole, self.ladder, self.stops, writer, framing);
             let (stage, mut step) = Reask::after_refusal(delivery.into(), shared, host);
             step.actions.splice(..0, changes);
             return (stage, step);

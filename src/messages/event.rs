@@ -4,7 +4,7 @@ use super::Usage;
 use crate::{
     failure::Failure,
     headers::{EVENT_STREAM, JSON},
-    json::{Json, Node, Text},
+    json::{Json, Node, Object, Text},
 };
 
 /// `Start`, then `Open`, `Delta`s and `Close` for one block at a time, then `End`. `Fail` may end it anywhere.
@@ -13,8 +13,8 @@ pub enum Event<'a> {
     Start(Node<'a>),
     /// A block, which may come with its content.
     Open(Node<'a>),
-    /// A delta as it was written, and what it holds.
-    Delta(Node<'a>, Delta<'a>),
+    /// A delta as the upstream wrote it, unless it is of the filter's own making, and what it holds.
+    Delta(Option<Node<'a>>, Delta<'a>),
     Close,
     /// Prose ahead of something else, in a reply whose answer is JSON. It must not be taken for the answer.
     Remark(Text<'a>),
@@ -29,9 +29,12 @@ pub enum Event<'a> {
 
 impl<'a> Event<'a> {
     pub fn delta(delta: Node<'a>) -> Self {
-        Self::Delta(delta, Delta::read(delta))
+        Self::Delta(Some(delta), Delta::read(delta))
     }
 }
+
+/// Takes each event as it is ready.
+pub type Each<'a> = &'a mut dyn FnMut(Event);
 
 /// Whether a message comes as events or as one JSON object.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,6 +84,19 @@ impl<'a> Delta<'a> {
             _ => None,
         };
         piece.unwrap_or(Self::Other)
+    }
+
+    /// Adds the members of a `delta` that holds this piece.
+    pub fn write(&self, delta: &mut Object) {
+        let (kind, key, piece) = match self {
+            Self::Text(piece) => ("text_delta", "text", piece),
+            Self::Thinking(piece) => ("thinking_delta", "thinking", piece),
+            Self::Signature(piece) => ("signature_delta", "signature", piece),
+            Self::Input(piece) => ("input_json_delta", "partial_json", piece),
+            Self::Other => return,
+        };
+        delta.field("type", kind);
+        delta.field(key, piece);
     }
 
     /// A guess at the tokens that it took.

@@ -42,11 +42,11 @@ impl Gathered {
         })
     }
 
-    pub fn add(&mut self, delta: Node, piece: &Delta) {
+    pub fn add(&mut self, delta: Option<Node>, piece: &Delta) {
         match piece {
             Delta::Text(piece) | Delta::Thinking(piece) | Delta::Input(piece) => self.pieces.push(piece),
             Delta::Signature(piece) => self.signature.push(piece),
-            Delta::Other => self.others.push(delta.to_document()),
+            Delta::Other => self.others.extend(delta.map(Node::to_document)),
         }
     }
 
@@ -113,22 +113,15 @@ impl Gathered {
         for other in &self.others {
             client.write(Event::delta(other.root()));
         }
-        let (kind, key) = match self.kind {
-            BlockKind::Thinking => ("thinking_delta", "thinking"),
-            BlockKind::Call | BlockKind::ServerCall => ("input_json_delta", "partial_json"),
-            BlockKind::Text | BlockKind::Other => ("text_delta", "text"),
-        };
-        for (kind, key, piece) in [(kind, key, &self.pieces), ("signature_delta", "signature", &self.signature)] {
-            if piece.is_empty() {
-                continue;
-            }
-            let delta = Json::object(|delta| {
-                delta.field("type", kind);
-                delta.field(key, piece);
-            });
-            if let Ok(delta) = parse(delta.as_str()) {
-                client.write(Event::delta(delta.root()));
-            }
+        let pieces = Text::escaped(self.pieces.as_escaped());
+        match self.kind {
+            _ if pieces.is_empty() => {}
+            BlockKind::Thinking => client.write(Event::Delta(None, Delta::Thinking(pieces))),
+            BlockKind::Call | BlockKind::ServerCall => client.write(Event::Delta(None, Delta::Input(pieces))),
+            BlockKind::Text | BlockKind::Other => client.write(Event::Delta(None, Delta::Text(pieces))),
+        }
+        if !self.signature.is_empty() {
+            client.write(Event::Delta(None, Delta::Signature(self.signature.clone())));
         }
     }
 

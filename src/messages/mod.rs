@@ -11,7 +11,7 @@ mod stops;
 mod usage;
 
 pub use block::{Block, BlockKind, Body, Sealed, Source};
-pub use event::{Delta, Ending, Event, EventWriter, Framing, Stop, whole_input};
+pub use event::{Delta, Each, Ending, Event, EventWriter, Framing, Stop, whole_input};
 pub use gathered::Gathered;
 pub use reader::Reader;
 pub use request::{Calls, Content, Definition, Request, Role, Tool, ToolChoice, Turn, output_format};

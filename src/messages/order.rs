@@ -1,9 +1,9 @@
 //! Puts a reply's blocks in order, one at a time, and repairs what has one clear meaning.
 //!
 //! Anthropic's own streams need none of this. Other servers overlap blocks, begin one twice or not at all, repeat a
-//! call's id, and give its input as a string.
+//! call's id, and give its input as a string, twice, or after its block has ended.
 
-use super::{BlockKind, Delta, Event, parse};
+use super::{BlockKind, Delta, Each, Event, Framing, parse, whole_input};
 use crate::{
     failure::{Failure, Result},
     json::{Document, Json, Node, Text},
@@ -11,14 +11,15 @@ use crate::{
 use std::collections::{BTreeMap, BTreeSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// Takes each event as it is ready.
-pub type Each<'a> = &'a mut dyn FnMut(Event);
+const EMPTY_TEXT: &str = r#"{"type":"text","text":""}"#;
+const EMPTY_THINKING: &str = r#"{"type":"thinking","thinking":""}"#;
 
 /// The blocks of one reply.
 #[derive(Default)]
 pub struct Blocks {
     /// The index and kind of the open block.
     open: Option<(u64, BlockKind)>,
+    call: StreamedCall,
     /// The events of blocks that began while another was open.
     waiting: BTreeMap<u64, Vec<Document<'static>>>,
     /// Digests of the calls' ids.
@@ -27,10 +28,24 @@ pub struct Blocks {
     pub seed: u64,
 }
 
+/// What is known of the open block, if that is a streamed call.
+#[derive(Default)]
+struct StreamedCall {
+    /// The input that it began with. That counts only if no pieces follow, so that a call never has two.
+    first_input: Text<'static>,
+    has_pieces: bool,
+    /// The input so far ends as an object does.
+    looks_whole: bool,
+    /// Its `content_block_stop` came before its input looked whole, so more may follow.
+    is_stopped: bool,
+    /// Text that came under its index, which follows it as a block of its own.
+    stray_text: Text<'static>,
+}
+
 impl Blocks {
     /// Takes a block that comes with all of its content.
     pub fn whole(&mut self, block: Node, each: Each) -> Result<()> {
-        self.begin(0, block, each)?;
+        self.begin(0, block, Framing::Whole, each)?;
         self.close(each);
         Ok(())
     }
@@ -43,7 +58,7 @@ impl Blocks {
 
     /// Closes all the blocks, for a reply whose stop reason has come.
     pub fn finish(&mut self, each: Each) -> Result<()> {
-        while !self.are_closed() {
+        while self.open.is_some() || !self.waiting.is_empty() {
             self.close(each);
             self.catch_up(each)?;
         }
@@ -51,7 +66,7 @@ impl Blocks {
     }
 
     pub fn are_closed(&self) -> bool {
-        self.open.is_none() && self.waiting.is_empty()
+        (self.open.is_none() || self.call.is_stopped) && self.waiting.is_empty()
     }
 
     fn take(&mut self, kind: &str, event: Node, each: Each) -> Result<()> {
@@ -66,10 +81,13 @@ impl Blocks {
             "content_block_start" => {
                 let block = event.need("content_block")?;
                 if self.makes_way(index, BlockKind::of(block), each) {
-                    self.begin(index, block, each)?;
+                    self.begin(index, block, Framing::Stream, each)?;
                 } else {
                     self.waiting.insert(index, vec![event.to_document()]);
                 }
+            }
+            _ if open == Some(BlockKind::Call) && !self.call.looks_whole && self.waiting.is_empty() => {
+                self.call.is_stopped = true;
             }
             _ if open.is_some() => self.close(each),
             _ => {}
@@ -81,21 +99,23 @@ impl Blocks {
     fn delta(&mut self, index: u64, open: Option<BlockKind>, event: Node, each: Each) -> Result<()> {
         let delta = event.need("delta")?;
         let piece = Delta::read(delta);
+        if open == Some(BlockKind::Call) {
+            self.call.add(delta, piece, each);
+            return Ok(());
+        }
         if open.is_some_and(|kind| !is_prose(kind)) {
-            each(Event::Delta(delta, piece));
+            each(Event::Delta(Some(delta), piece));
             return Ok(());
         }
         let (kind, empty_block) = match &piece {
-            Delta::Text(piece) if !piece.is_empty() => (BlockKind::Text, r#"{"type":"text","text":""}"#),
-            Delta::Thinking(piece) if !piece.is_empty() => {
-                (BlockKind::Thinking, r#"{"type":"thinking","thinking":""}"#)
-            }
+            Delta::Text(piece) if !piece.is_empty() => (BlockKind::Text, EMPTY_TEXT),
+            Delta::Thinking(piece) if !piece.is_empty() => (BlockKind::Thinking, EMPTY_THINKING),
             Delta::Input(piece) if !piece.is_empty() => {
                 return Err(Failure::new(502, "a delta belongs to no open call."));
             }
             _ => {
                 if open.is_some() {
-                    each(Event::Delta(delta, piece));
+                    each(Event::Delta(Some(delta), piece));
                 }
                 return Ok(());
             }
@@ -106,9 +126,9 @@ impl Blocks {
                 self.waiting.insert(index, vec![event.to_document()]);
                 return Ok(());
             }
-            self.begin(index, parse(empty_block)?.root(), each)?;
+            self.begin(index, parse(empty_block)?.root(), Framing::Stream, each)?;
         }
-        each(Event::Delta(delta, piece));
+        each(Event::Delta(Some(delta), piece));
         Ok(())
     }
 
@@ -116,18 +136,20 @@ impl Blocks {
     fn makes_way(&mut self, index: u64, kind: BlockKind, each: Each) -> bool {
         let Some((open_index, open_kind)) = self.open else { return true };
         // llama.cpp closes all its blocks at the end. The pieces of two calls, or of two texts, may alternate.
-        let is_over = open_index == index || (is_prose(open_kind) && open_kind != kind && self.waiting.is_empty());
+        let is_over = open_index == index
+            || self.call.is_stopped
+            || (is_prose(open_kind) && open_kind != kind && self.waiting.is_empty());
         if is_over {
             self.close(each);
         }
         is_over
     }
 
-    fn begin(&mut self, index: u64, block: Node, each: Each) -> Result<()> {
+    fn begin(&mut self, index: u64, block: Node, framing: Framing, each: Each) -> Result<()> {
         block.need("type")?.text()?;
         let kind = BlockKind::of(block);
         if kind == BlockKind::Call {
-            self.begin_call(block, each)?;
+            self.begin_call(block, framing, each)?;
         } else {
             each(Event::Open(block));
         }
@@ -135,13 +157,15 @@ impl Blocks {
         Ok(())
     }
 
-    /// Gives a call an id of its own. An input that is no object follows as a piece, just as it was written.
-    fn begin_call(&mut self, call: Node, each: Each) -> Result<()> {
+    /// Gives a call an id of its own. An input that is no object follows as a piece, just as it was written, and so
+    /// does one that a stream's first event holds.
+    fn begin_call(&mut self, call: Node, framing: Framing, each: Each) -> Result<()> {
         call.need("name")?.text()?;
         let id =
             call.text_at("id").filter(|id| !id.is_empty() && self.call_ids.insert(xxh3_64(id.as_escaped().as_bytes())));
         let input = call.get("input");
-        if id.is_some() && input.is_some_and(Node::is_object) {
+        let in_place = input.filter(|it| it.is_object() && (framing == Framing::Whole || whole_input(call).is_none()));
+        if id.is_some() && in_place.is_some() {
             each(Event::Open(call));
             return Ok(());
         }
@@ -149,22 +173,28 @@ impl Blocks {
             self.seed = xxh3_64_with_seed(call.raw().as_bytes(), self.seed);
             Text::plain(format!("toolu_{:016x}", self.seed))
         });
-        let object = input.filter(|input| input.is_object()).map_or(Json::EMPTY_OBJECT, Json::from);
-        each(Event::Open(
-            parse(Json::amended(Some(call), &[("id", Json::of(id)), ("input", object)]).as_str())?.root(),
-        ));
-        if let Some(input) = input.filter(|input| !input.is_object()) {
-            let delta = Json::object(|delta| {
-                delta.field("type", "input_json_delta");
-                delta.field("partial_json", input.as_text().unwrap_or_else(|| Text::plain(input.raw())));
-            });
-            each(Event::delta(parse(delta.as_str())?.root()));
+        let members = [("id", Json::of(id)), ("input", in_place.map_or(Json::EMPTY_OBJECT, Json::from))];
+        each(Event::Open(parse(Json::amended(Some(call), &members).as_str())?.root()));
+        if let Some(input) = input.filter(|_| in_place.is_none()) {
+            self.call.first_input = input.as_text().unwrap_or_else(|| Text::plain(input.raw())).into_owned();
         }
         Ok(())
     }
 
     fn close(&mut self, each: Each) {
-        if self.open.take().is_some() {
+        if self.open.take().is_none() {
+            return;
+        }
+        let StreamedCall { first_input, has_pieces, stray_text, .. } = std::mem::take(&mut self.call);
+        if !has_pieces && !first_input.is_blank() {
+            each(Event::Delta(None, Delta::Input(first_input)));
+        }
+        each(Event::Close);
+        if !stray_text.is_blank()
+            && let Ok(block) = parse(EMPTY_TEXT)
+        {
+            each(Event::Open(block.root()));
+            each(Event::Delta(None, Delta::Text(stray_text)));
             each(Event::Close);
         }
     }
@@ -177,6 +207,29 @@ impl Blocks {
             events.iter().try_for_each(|event| self.take(&event.root().kind(), event.root(), each))?;
         }
         Ok(())
+    }
+}
+
+impl StreamedCall {
+    fn add(&mut self, delta: Node, piece: Delta, each: Each) {
+        match &piece {
+            Delta::Input(input) if !self.has_pieces && input.is_blank() => {}
+            Delta::Input(input) if !self.has_pieces && input.as_escaped() == "{}" => {
+                if self.first_input.is_empty() {
+                    self.first_input = Text::escaped("{}");
+                }
+            }
+            Delta::Input(input) => {
+                self.has_pieces = true;
+                if !input.is_blank() {
+                    self.looks_whole = input.as_escaped().ends_with('}');
+                }
+                each(Event::Delta(Some(delta), piece));
+            }
+            Delta::Text(text) => self.stray_text.push(text),
+            Delta::Other => each(Event::Delta(Some(delta), piece)),
+            Delta::Thinking(_) | Delta::Signature(_) => {}
+        }
     }
 }
 

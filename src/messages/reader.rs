@@ -1,9 +1,6 @@
 //! Turns the upstream's reply, streamed or whole, into well-ordered events.
 
-use super::{
-    Delta, Ending, Event, Framing, Tokens, Usage, error,
-    order::{Blocks, Each},
-};
+use super::{Delta, Each, Ending, Event, Framing, Tokens, Usage, error, order::Blocks};
 use crate::{
     failure::{Failure, Result},
     json::{self, Json, Node, Text, surrogates},

@@ -1,18 +1,21 @@
-//! Stop sequences that are only white space. The upstream refuses them, so the text is cut here.
+//! Stop sequences that are only white space. The upstream refuses them, so the text is cut here, before anything
+//! judges it.
 
-use crate::json::Text;
+use super::{BlockKind, Delta, Each, Event, Stop, parse};
+use crate::json::{Json, Text};
 
 /// Each character of the text is compared with each sequence, so both are bounded.
 const MOST_SEQUENCES: usize = 8;
 const LONGEST_SEQUENCE: usize = 32;
 
 /// A cutter of a reply's text at the first of some sequences.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Stops {
     sequences: Vec<String>,
     /// The end of the text so far, which may turn out to begin a sequence.
     held: String,
-    pub has_cut: bool,
+    has_cut: bool,
+    has_call: bool,
 }
 
 impl Stops {
@@ -27,11 +30,42 @@ impl Stops {
         self.sequences.is_empty()
     }
 
-    /// As much of the text as is known to stand before any sequence.
-    pub fn push<'a>(&mut self, piece: Text<'a>) -> Text<'a> {
-        if self.is_empty() {
-            return piece;
+    /// Hands on an event of the reply as it would be had the model stopped at a sequence. Its calls stay.
+    pub fn pass(&mut self, event: Event, each: Each) {
+        match event {
+            _ if self.is_empty() => each(event),
+            Event::Open(block) if BlockKind::of(block) == BlockKind::Text => {
+                let text = self.push(block.text_at("text").unwrap_or_default());
+                if let Ok(cut) = parse(Json::amended(Some(block), &[("text", Json::of(text))]).as_str()) {
+                    each(Event::Open(cut.root()));
+                }
+            }
+            Event::Open(block) => {
+                self.has_call |= BlockKind::of(block) == BlockKind::Call;
+                // Such thinking is signed over text that the client lacks.
+                if self.has_cut && BlockKind::of(block) == BlockKind::Thinking {
+                    each(Event::Edited);
+                }
+                each(event);
+            }
+            Event::Delta(_, Delta::Text(piece)) => each(Event::Delta(None, Delta::Text(self.push(piece)))),
+            Event::Close if !self.held.is_empty() => {
+                each(Event::Delta(None, Delta::Text(Text::plain(std::mem::take(&mut self.held)))));
+                each(event);
+            }
+            Event::End(mut ending) => {
+                let is_limit = matches!(ending.stop(), Stop::MaxTokens | Stop::ContextFull | Stop::Paused);
+                if self.has_cut && !self.has_call && is_limit {
+                    ending.restate("stop_sequence");
+                }
+                each(Event::End(ending));
+            }
+            _ => each(event),
         }
+    }
+
+    /// As much of the text as is known to stand before any sequence.
+    fn push(&mut self, piece: Text) -> Text<'static> {
         if self.has_cut {
             return Text::default();
         }
@@ -50,10 +84,5 @@ impl Stops {
         let held_from = (text.len().saturating_sub(LONGEST_SEQUENCE)..text.len()).find(begins_one);
         self.held = text.split_off(held_from.unwrap_or(text.len()));
         Text::plain(text)
-    }
-
-    /// What was held back, now that no more text follows it.
-    pub fn flush(&mut self) -> Text<'static> {
-        Text::plain(std::mem::take(&mut self.held))
     }
 }

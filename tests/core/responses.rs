@@ -68,8 +68,6 @@ fn a_cut_call_is_incomplete_and_a_refused_one_is_withheld() {
         assert_eq!(statuses, ["incomplete", "max_output_tokens", "completed", "incomplete"]);
         let refused = answered("refusal");
         assert_eq!((&refused["error"]["code"], items(&refused["output"]).len()), (&json!("invalid_prompt"), 1));
-        let broken = answered("schema_enforcement_failed");
-        assert_eq!((&broken["status"], items(&broken["output"]).len()), (&json!("failed"), 1));
     }
 }
 

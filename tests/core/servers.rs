@@ -163,3 +163,43 @@ fn each_clouds_errors_reach_each_client_in_its_own_shape() {
         503
     );
 }
+
+#[test]
+fn a_reply_that_the_upstream_gave_up_on_is_an_error() {
+    for (path, stream) in [(CHAT, false), (CHAT, true), (RESPONSES, false), (RESPONSES, true)] {
+        let played = ask(path, &request(path, json!({"stream": stream})), &[stopped("schema_enforcement_failed", &[])]);
+        assert_eq!(played.status(), if stream { 200 } else { 502 });
+        assert!(played.reply.text().contains("broke its schema"), "{}", played.reply.text());
+    }
+}
+
+#[test]
+fn a_streamed_call_has_one_input_however_the_server_spreads_it() {
+    let opening = |input| start(0, call("weather", input));
+    let input = |piece| delta(0, "partial_json", piece);
+    let whole = r#"{"city":"Paris"}"#;
+    for blocks in [
+        vec![opening(json!({"city": "Paris"})), input(whole), stop(0)],
+        vec![opening(json!({"city": "Paris"})), input(" "), stop(0)],
+        vec![opening(json!({})), input("{}"), input(whole), stop(0)],
+        vec![opening(json!({})), stop(0), input(whole)],
+        vec![opening(json!({})), input(r#"{"city":"#), stop(0), input(r#""Paris"}"#), stop(0)],
+    ] {
+        let got = chat(&framed(&blocks)).gathered();
+        assert_eq!((got.calls, got.error), (vec![("weather".into(), json!({"city": "Paris"}))], None), "{blocks:?}");
+    }
+    assert_eq!(chat(&framed(&[opening(json!({})), input(" "), stop(0)])).gathered().calls[0].1, json!({}));
+}
+
+#[test]
+fn text_inside_a_call_is_no_part_of_its_arguments() {
+    let blocks = [
+        start(0, call("weather", json!({}))),
+        delta(0, "partial_json", r#"{"city":"Pa"#),
+        delta(0, "text", "Hm."),
+        delta(0, "partial_json", r#"ris"}"#),
+        stop(0),
+    ];
+    let got = play(MESSAGES, &forced(json!({"stream": true})), &[stream(&framed(&blocks))]).gathered();
+    assert_eq!((got.calls, &*got.text), (vec![("weather".into(), json!({"city": "Paris"}))], "Hm."));
+}

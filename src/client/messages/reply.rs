@@ -2,7 +2,7 @@
 
 use crate::{
     json::{Json, Node, Object, Text},
-    messages::{BlockKind, Ending, Event, EventWriter, Gathered, error, whole_input},
+    messages::{BlockKind, Delta, Ending, Event, EventWriter, Gathered, error, whole_input},
     sse,
 };
 
@@ -25,7 +25,10 @@ impl EventWriter for StreamWriter {
                 });
             }),
             Event::Open(block) => self.open(block),
-            Event::Delta(delta, _) => self.block_event("content_block_delta", |event| event.field("delta", delta)),
+            Event::Delta(delta, piece) => self.block_event("content_block_delta", |event| match delta {
+                Some(as_sent) => event.field("delta", as_sent),
+                None => event.object("delta", |delta| piece.write(delta)),
+            }),
             Event::Close => {
                 self.block_event("content_block_stop", |_| {});
                 self.index += 1;
@@ -58,19 +61,22 @@ impl EventWriter for StreamWriter {
 impl StreamWriter {
     /// Clients read content from deltas alone, so a block that comes whole is taken apart.
     fn open(&mut self, block: Node) {
-        let filled = |key| block.text_at(key).filter(|text| !text.is_empty()).map(|text| (key, text));
-        let pieces: Vec<_> = match BlockKind::of(block) {
-            BlockKind::Text => filled("text").into_iter().collect(),
-            BlockKind::Thinking => filled("thinking").into_iter().chain(filled("signature")).collect(),
+        let filled = |key| block.text_at(key).filter(|text| !text.is_empty());
+        let pieces = match BlockKind::of(block) {
+            BlockKind::Text => vec![("text", filled("text").map(Delta::Text))],
+            BlockKind::Thinking => vec![
+                ("thinking", filled("thinking").map(Delta::Thinking)),
+                ("signature", filled("signature").map(Delta::Signature)),
+            ],
             BlockKind::Call | BlockKind::ServerCall => {
-                whole_input(block).map(|input| ("input", Text::plain(input.into_string()))).into_iter().collect()
+                vec![("input", whole_input(block).map(|input| Delta::Input(Text::plain(input.into_text()))))]
             }
             BlockKind::Other => Vec::new(),
         };
         self.block_event("content_block_start", |event| {
             event.object("content_block", |start| {
                 for member in block.children() {
-                    match pieces.iter().find(|(key, _)| *key == member.key()) {
+                    match pieces.iter().find(|(key, piece)| piece.is_some() && *key == member.key()) {
                         Some(("input", _)) => start.field("input", Json::EMPTY_OBJECT),
                         Some((key, _)) => start.field(key, ""),
                         None => start.copy(member),
@@ -78,14 +84,8 @@ impl StreamWriter {
                 }
             });
         });
-        for (key, text) in pieces {
-            let (kind, field) = if key == "input" { ("input_json", "partial_json") } else { (key, key) };
-            self.block_event("content_block_delta", |event| {
-                event.object("delta", |delta| {
-                    delta.field("type", format!("{kind}_delta"));
-                    delta.field(field, text);
-                });
-            });
+        for piece in pieces.into_iter().filter_map(|(_, piece)| piece) {
+            self.write(Event::Delta(None, piece));
         }
     }
 

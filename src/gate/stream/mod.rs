@@ -99,8 +99,7 @@ impl Attempt {
         self.entries.push(Received { block: Gathered::new(block), purpose, fate, faults: None });
     }
 
-    pub fn delta(&mut self, delta: Node, piece: Delta, terms: &Terms, client: &mut dyn EventWriter) {
-        self.allowance.earn(delta.raw().len());
+    pub fn delta(&mut self, delta: Option<Node>, piece: Delta, terms: &Terms, client: &mut dyn EventWriter) {
         if self.current == Current::Undecided {
             self.decide(&piece, terms, client);
         }

@@ -6,9 +6,8 @@ use crate::{
         replay::Recorder,
         tools::{CallKind, Originals, arguments::ArgumentStream},
     },
-    failure::Failure,
     json::{Document, Json, Node, Text},
-    messages::{BlockKind, Delta, Ending, Event, EventWriter, Gathered, Stop, Stops, whole_input},
+    messages::{BlockKind, Delta, Ending, Event, EventWriter, Gathered, Stop, whole_input},
 };
 use std::{collections::BTreeMap, mem::take};
 
@@ -21,7 +20,6 @@ pub struct Output<D> {
     part: OpenPart,
     /// The code points of text so far. They are counted only where citations can come.
     position: usize,
-    has_call: bool,
     /// The queries of the searches that have no part yet, by their ids.
     unshown_searches: BTreeMap<Text<'static>, Text<'static>>,
 }
@@ -31,7 +29,6 @@ pub struct Shaping {
     pub originals: Originals,
     /// `None` if nothing that could be sealed can come.
     pub recorder: Option<Recorder>,
-    pub stops: Stops,
     pub has_search: bool,
     /// The request only warms the cache, so the client gets none of what the model says.
     pub is_prewarming: bool,
@@ -82,8 +79,8 @@ impl<D: PartWriter> EventWriter for Output<D> {
             Event::Open(block) => self.open_block(block),
             Event::Delta(delta, piece) => match &mut self.block {
                 OpenBlock::Search(search) => search.add(delta, &piece),
-                OpenBlock::Text { citations, .. } if self.shaping.has_search && delta.get("citation").is_some() => {
-                    citations.extend(delta.get("citation").map(Node::to_document));
+                OpenBlock::Text { citations, .. } if self.shaping.has_search && matches!(piece, Delta::Other) => {
+                    citations.extend(delta.and_then(|delta| delta.get("citation")).map(Node::to_document));
                 }
                 _ => self.add(piece),
             },
@@ -111,7 +108,7 @@ impl<D: PartWriter> EventWriter for Output<D> {
 impl<D: PartWriter> Output<D> {
     pub fn new(writer: D, shaping: Shaping) -> Self {
         let (block, part) = (OpenBlock::Nothing, OpenPart::Nothing);
-        Self { writer, shaping, block, part, position: 0, has_call: false, unshown_searches: BTreeMap::new() }
+        Self { writer, shaping, block, part, position: 0, unshown_searches: BTreeMap::new() }
     }
 
     fn open_block(&mut self, block: Node) {
@@ -162,7 +159,7 @@ impl<D: PartWriter> Output<D> {
             None => Call { id, name, namespace: None, kind: CallKind::Function },
         }));
         let arguments = ArgumentStream::new(original.map(|tool| tool.form.clone()).unwrap_or_default());
-        (self.block, self.part, self.has_call) = (OpenBlock::Call, OpenPart::Call(arguments), true);
+        (self.block, self.part) = (OpenBlock::Call, OpenPart::Call(arguments));
     }
 
     fn add(&mut self, delta: Delta) {
@@ -173,8 +170,10 @@ impl<D: PartWriter> Output<D> {
                     self.begin_text();
                 }
                 self.record(|recorder| recorder.append(&piece));
-                let uncut = self.shaping.stops.push(piece);
-                self.append_text(&uncut);
+                if self.shaping.has_search {
+                    self.position += piece.decode().chars().count();
+                }
+                self.writer.append(&piece);
             }
             (Delta::Thinking(piece), OpenBlock::Thinking { words, .. }, OpenPart::Reasoning { has_words })
                 if !piece.is_empty() =>
@@ -201,13 +200,6 @@ impl<D: PartWriter> Output<D> {
             self.open_part(Part::Text, OpenPart::Text { start: self.position });
         }
         self.record(Recorder::open_text);
-    }
-
-    fn append_text(&mut self, piece: &Text) {
-        if self.shaping.has_search {
-            self.position += piece.decode().chars().count();
-        }
-        self.append(piece);
     }
 
     fn append(&mut self, piece: &Text) {
@@ -273,10 +265,7 @@ impl<D: PartWriter> Output<D> {
     fn close_part(&mut self, mut status: Status) {
         match take(&mut self.part) {
             OpenPart::Nothing => return,
-            OpenPart::Text { .. } => {
-                let held = self.shaping.stops.flush();
-                self.append_text(&held);
-            }
+            OpenPart::Text { .. } => {}
             OpenPart::Reasoning { .. } => self.seal().into_iter().for_each(|seal| self.writer.attach(seal)),
             OpenPart::Call(mut arguments) => self.append(&arguments.finish(status)),
             OpenPart::Search { .. } => status = Status::Incomplete,
@@ -303,15 +292,12 @@ impl<D: PartWriter> Output<D> {
     }
 
     fn end(&mut self, ending: Ending) {
-        let is_cut_unseen = self.shaping.is_prewarming || (self.shaping.stops.has_cut && !self.has_call);
         let finish = match ending.stop() {
-            Stop::Done | Stop::ToolUse | Stop::Unknown => Finish::Complete,
-            Stop::MaxTokens | Stop::ContextFull | Stop::Paused if is_cut_unseen => Finish::Complete,
-            Stop::MaxTokens | Stop::ContextFull | Stop::Paused => Finish::Length,
             Stop::Refusal => Finish::Refusal(reason_for_refusal(&ending)),
-            Stop::BrokenSchema => {
-                return self.writer.fail(&Failure::bad_reply("the model's output broke its schema."));
-            }
+            Stop::Done | Stop::ToolUse | Stop::Unknown => Finish::Complete,
+            // No reply was asked for, so none was cut.
+            _ if self.shaping.is_prewarming => Finish::Complete,
+            Stop::MaxTokens | Stop::ContextFull | Stop::Paused | Stop::BrokenSchema => Finish::Length,
         };
         let is_whole = matches!(finish, Finish::Complete) || ending.is_last_withheld;
         self.settle(if is_whole { Status::Completed } else { Status::Incomplete });

@@ -117,8 +117,8 @@ impl<'a, 'c> Draft<'a, 'c> {
             dropped.note("reasoning.replay");
         }
         let mut stops = parameters.blank_stops;
-        // A cut would break the JSON that has been checked.
-        if format.is_some() && !std::mem::take(&mut stops).is_empty() {
+        // A cut would break a JSON answer, or a forced call that comes as text.
+        if (format.is_some() || is_forced) && !std::mem::take(&mut stops).is_empty() {
             dropped.note("stop");
         }
         let framing = Framing::of(parameters.is_streamed);
@@ -126,11 +126,12 @@ impl<'a, 'c> Draft<'a, 'c> {
             token_count::NOT_COUNTED.into_iter().for_each(|field| request.remove(field));
         }
         let paths = config.upstream.platform.address(&mut request, &model_id, context.operation(framing), None);
-        let shaping = Shaping { originals: tools.originals, recorder, stops, has_search, is_prewarming };
+        let shaping = Shaping { originals: tools.originals, recorder, has_search, is_prewarming };
         Ok(Prepared {
             body: Some(request.to_json(self.source_bytes).into_string()),
             model: Some(model.name.clone()),
             enforcement: terms.map(Enforcement::Checked),
+            stops,
             dropped: dropped.header(),
             reply: ReplyForm::Translated { writer: Box::new(Output::new(writer, shaping)), framing },
             paths,
