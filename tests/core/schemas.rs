@@ -32,7 +32,7 @@ fn holding(property: Value) -> Value {
 
 #[test]
 fn a_missing_schema_is_an_empty_object() {
-    for schema in [Value::Null, json!({}), json!({"type": null, "properties": null, "required": null})] {
+    for schema in [Value::Null, json!({}), json!([]), json!({"type": null, "properties": null, "required": null})] {
         assert_eq!(repaired(schema), json!({"type": "object", "properties": {}}));
     }
 }
@@ -125,6 +125,9 @@ fn strict_is_not_sent_for_a_tool_that_the_subset_cannot_describe() {
         json!({"anyOf": {"a": city_schema()}}),
         merged(city_schema(), json!({"patternProperties": {}})),
         merged(city_schema(), json!({"required": ["town"]})),
+        merged(city_schema(), json!({"minProperties": 2})),
+        json!({"properties": {"city": {"type": "string"}}}),
+        json!({"type": "array", "items": city_schema(), "contains": {"required": ["town"]}}),
         (0..48).fold(json!({"type": "null"}), |items, _| json!({"type": "array", "items": items})),
     ] {
         let (tools, enforced) = strict(vec![holding(property.clone()), city_schema()]);
@@ -211,7 +214,7 @@ fn a_top_that_cannot_be_merged_is_an_open_object_that_describes_it() {
         let own = merged(city_schema(), json!({"$defs": definitions}));
         let schema = repaired(merged(own.clone(), json!({"$ref": reference, "additionalProperties": false})));
         let description = format!(r#"The arguments must match this schema: {{"$ref":"{reference}"}}"#);
-        assert_eq!(schema, merged(own, json!({"description": description})));
+        assert_eq!(schema, merged(own, json!({"description": description, "additionalProperties": true})));
     }
 }
 
@@ -269,7 +272,8 @@ fn only_patterns_that_the_upstream_is_known_to_take_are_sent_as_rules() {
 
 #[test]
 fn a_call_is_held_whenever_the_upstream_enforces_less_than_its_schema() {
-    let closed = |key: &str| json!({"properties": {key: {"type": "string"}}, "additionalProperties": false});
+    let closed =
+        |key: &str| json!({"type": "object", "properties": {key: {"type": "string"}}, "additionalProperties": false});
     let either = json!([{"type": "string"}, {"type": "null"}]);
     for property in [
         json!({"anyOf": either, "type": "string"}),
@@ -281,7 +285,7 @@ fn a_call_is_held_whenever_the_upstream_enforces_less_than_its_schema() {
         json!({"type": "string", "allOf": [{"pattern": "a"}, {"pattern": "b"}]}),
         json!({"type": "string", "format": "isbn"}),
         json!({"type": "string", "$dynamicRef": "#a"}),
-        json!({"properties": {"a": {"type": "string", "required": true}}}),
+        json!({"type": "object", "properties": {"a": {"type": "string", "required": true}}}),
         json!({"type": "array", "items": {"type": "string"}, "minItems": 2}),
     ] {
         assert_eq!(reduced(property.clone()).1, "part", "{property}");
@@ -300,7 +304,7 @@ fn a_call_is_held_whenever_the_upstream_enforces_less_than_its_schema() {
         (json!({"allOf": [closed("a"), open("b")]}), "part"),
         (json!({"allOf": [open("a"), {"properties": {"a": {"const": "a"}}}]}), "part"),
         (json!({"allOf": [open("a"), {"minProperties": 1}]}), "part"),
-        (json!({"allOf": [open("a"), {"additionalProperties": {"const": "a"}}]}), "part"),
+        (json!({"allOf": [open("a"), {"additionalProperties": {"const": "a"}}]}), "none"),
         (json!({"allOf": [open("a"), open("b")]}), "all"),
         (
             json!({"$ref": "#/$defs/a", "$defs": {"a": merged(closed("a"), json!({"type": "object", "title": "A"}))}}),
@@ -340,6 +344,23 @@ fn spellings_that_draft_2020_12_forbids_are_replaced_at_every_depth() {
         (json!({"$id": "A.json#name"}), json!({"$id": "A.json", "$anchor": "name"})),
         (json!({"$id": "#/properties/x"}), json!({})),
         (json!({"minItems": "1"}), json!({"minItems": 1})),
+        (json!({"minimum": "-0.5", "exclusiveMinimum": true}), json!({"exclusiveMinimum": -0.5})),
+        (json!({"multipleOf": "2"}), json!({"multipleOf": 2})),
+        (json!({"type": "float"}), json!({"type": "number"})),
+        (json!({"type": ["int64", "long", "None"]}), json!({"type": ["integer", "null"]})),
+        (json!({"type": ["string", "string"]}), json!({"type": "string"})),
+        (json!({"type": ["string", null]}), json!({"type": ["string", "null"]})),
+        (json!({"type": ["string", "User"], "title": "T"}), json!({"title": "T"})),
+        (json!({"type": []}), json!({})),
+        (json!({"properties": []}), json!({"properties": {}})),
+        (json!({"$defs": [], "additionalProperties": []}), json!({"$defs": {}, "additionalProperties": {}})),
+        (json!({"properties": {"a": [], "b": null}}), json!({"properties": {"a": {}, "b": {}}})),
+        (json!({"anyOf": [[]]}), json!({"anyOf": [{}]})),
+        (json!({"required": {}, "enum": {}, "oneOf": [], "not": []}), json!({})),
+        (json!({"required": ["a", "b,c", "a"]}), json!({"required": ["a", "b,c"]})),
+        (json!({"required": ["a", null]}), json!({"required": ["a"]})),
+        (json!({"required": "a"}), json!({"required": ["a"]})),
+        (json!({"dependentRequired": {"a": ["b", "b"]}}), json!({"dependentRequired": {"a": ["b"]}})),
         (json!({"description": null, "items": null, "maxItems": null, "const": null}), json!({"const": null})),
     ] {
         let nested = |schema| holding(json!({"anyOf": [true, {"additionalProperties": schema}]}));
@@ -388,11 +409,13 @@ fn an_answer_that_is_no_object_is_wrapped_and_its_references_keep_their_meaning(
     for schema in [
         json!({"$ref": "#/$defs/list", "$defs": {"list": {"type": "array"}}}),
         json!({"anyOf": [{"type": "string"}, {"enum": [1]}, {"const": 2}]}),
+        json!({"anyOf": [{"type": "null"}, city_schema()]}),
+        merged(city_schema(), json!({"nullable": true})),
     ] {
         assert_eq!(answer_tool(schema.clone())["properties"]["input"], schema);
     }
     assert_eq!(
-        answer_tool(json!({"anyOf": [{"type": "null"}, city_schema()]}))["properties"],
+        answer_tool(json!({"anyOf": [{"type": "null"}, city_schema()], "type": "object"}))["properties"],
         city_schema()["properties"]
     );
 }
@@ -404,4 +427,77 @@ fn a_strict_tool_may_have_no_arguments_and_an_object_may_be_closed_and_empty() {
     assert_eq!(reduced(json!({"type": "object", "additionalProperties": false})).0, empty);
     let free_map = json!({"type": "object", "properties": {}});
     assert_eq!(reduced(free_map.clone()).0, free_map);
+}
+
+#[test]
+fn nullable_is_enforced_as_a_union_with_null() {
+    let none = json!({"type": "null"});
+    let (string, one) = (json!({"type": "string"}), json!({"type": "integer", "enum": [1]}));
+    for (property, expected) in [
+        (string.clone(), json!({"type": ["string", "null"]})),
+        (json!({"type": ["null", "string"]}), json!({"type": ["null", "string"]})),
+        (json!({"$ref": "#/$defs/id"}), json!({"type": ["integer", "null"]})),
+        (json!({"allOf": [string]}), json!({"type": ["string", "null"]})),
+        (json!({"anyOf": [string, one]}), json!({"anyOf": [string, one, none]})),
+        (json!({"anyOf": [string, none]}), json!({"anyOf": [string, none]})),
+        (one.clone(), json!({"anyOf": [one, none]})),
+        (json!({"enum": [1, null]}), json!({"enum": [1, null]})),
+        (json!({"const": "a"}), json!({"anyOf": [{"type": "string", "enum": ["a"]}, none]})),
+    ] {
+        let expected = merged(expected, json!({"description": "(nullable: true)"}));
+        assert_eq!(reduced(merged(property, json!({"nullable": true}))), (expected, "all".into()));
+    }
+    // The second part takes no null, so the call has to be checked.
+    assert_eq!(reduced(json!({"allOf": [{"nullable": true}, string]})).1, "part");
+}
+
+#[test]
+fn a_map_behind_a_reference_at_the_top_keeps_the_schema_of_its_values() {
+    let map = json!({"type": "object", "additionalProperties": {"type": "string"}});
+    let (tools, enforced) = strict(vec![json!({"$ref": "#/$defs/map", "$defs": {"map": map}})]);
+    assert_eq!((&tools[0]["input_schema"]["additionalProperties"], &*enforced), (&json!({"type": "string"}), "none"));
+}
+
+#[test]
+fn an_answer_with_empty_properties_may_have_any_keys() {
+    let schema = json!({"type": "object", "properties": {}});
+    let format = json!({"type": "json_schema", "name": "answer", "schema": schema});
+    let sent = sent(RESPONSES, json!({"tools": [], "text": {"format": format}}));
+    assert_eq!(sent["output_config"].get("format"), None);
+    assert_eq!(sent["tools"][0]["input_schema"], merged(schema, json!({"additionalProperties": true})));
+}
+
+#[test]
+fn references_into_a_flattened_top_lead_to_a_copy_of_it() {
+    let from = json!({"type": "string"});
+    let to = |reference: &str| json!({"properties": {"to": {"$ref": reference}}});
+    let taken = json!({"arguments1": {}});
+    for (schema, target) in [
+        (json!({"anyOf": [{"properties": {"from": from}}, to("#/anyOf/0/properties/from")], "$defs": taken}), &from),
+        (json!({"properties": {"$from": from}, "allOf": [to("#/properties/$from")]}), &from),
+        (json!({"anyOf": [from, to("#")]}), &json!({"anyOf": [from, to("#/$defs/arguments1")]})),
+    ] {
+        let sent = repaired(schema);
+        let reference = sent["properties"]["to"]["$ref"].as_str().unwrap();
+        assert_eq!(sent.pointer(&reference[1..]), Some(target), "{sent}");
+    }
+    let named = json!({"$anchor": "from", "required": ["to"]});
+    assert_eq!(repaired(json!({"allOf": [named, to("#from")]}))["$defs"]["arguments1"]["allOf"][0], named);
+    assert_eq!(repaired(json!({"allOf": [city_schema(), to("#/properties/city"), to("#")]})).get("$defs"), None);
+}
+
+#[test]
+fn a_rule_on_a_respelt_key_moves_into_the_description() {
+    let rule = json!({"dependentRequired": {"top": ["$skip"]}});
+    let schema = repaired(merged(json!({"properties": {"top": {}, "$skip": {}}}), rule.clone()));
+    assert_eq!(schema.get("dependentRequired"), None);
+    assert!(schema["description"].as_str().unwrap().contains(&rule.to_string()));
+}
+
+#[test]
+fn conditions_on_declared_keys_leave_a_schema_enforced() {
+    let conditional = merged(city_schema(), json!({"if": {"properties": {"city": {"const": "a"}}}, "then": false}));
+    assert_eq!(reduced(conditional.clone()).1, "part");
+    assert_eq!(strict(vec![json!({"allOf": [conditional]})]).1, "part");
+    assert_eq!(reduced(json!({"type": "object", "anyOf": [{"properties": {"a": {"const": 1}}}]})).1, "part");
 }

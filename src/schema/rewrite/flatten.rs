@@ -4,24 +4,37 @@
 
 use super::{
     InputForm,
+    alternatives::{Properties, Summary},
     form::Renames,
+    further_keys::{Keys, invites_keys},
+    original::{has_lost_targets, with_copy_of_top},
     walk::{Obstacle, Walk, is_closed_against_other_parts, keyword, unions},
 };
 use crate::{
     failure::{Result, excerpt},
-    json::{Json, Node, Text},
-    limits,
+    json::{Document, Json, Node, Text},
     names::PROPERTY_KEY,
     schema::Allowance,
 };
-use std::{
-    borrow::Cow,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::borrow::Cow;
 
 const COMBINING: [&str; 4] = ["anyOf", "oneOf", "allOf", "$ref"];
 const REBUILT: [&str; 4] = ["type", "properties", "required", "description"];
-const STEPS_PER_KEY: usize = 32;
+/// The keywords besides `properties` and `required` that can name an object's keys.
+const NAMING_KEYS: [&str; 11] = [
+    "if",
+    "then",
+    "else",
+    "not",
+    "dependentSchemas",
+    "dependentRequired",
+    "dependencies",
+    "propertyNames",
+    "patternProperties",
+    "enum",
+    "const",
+];
+const ANY_VALUE: Json = Json::literal("true");
 
 /// A schema with a plain object at its top.
 pub struct Flat {
@@ -31,12 +44,19 @@ pub struct Flat {
     pub is_loosened: bool,
 }
 
-/// Property keys.
-type Keys<'a> = BTreeSet<Cow<'a, str>>;
-
 pub fn flatten(schema: Node, allowance: &mut Allowance) -> Result<Flat> {
+    let flat = rebuild_top(schema, allowance)?;
+    if !has_lost_targets(schema, &flat.json, allowance) {
+        return Ok(flat);
+    }
+    let with_copy = with_copy_of_top(schema);
+    let Ok(with_copy) = Document::parse(with_copy.as_str()) else { return Ok(flat) };
+    rebuild_top(with_copy.root(), allowance)
+}
+
+fn rebuild_top(schema: Node, allowance: &mut Allowance) -> Result<Flat> {
     let mut walk = Walk::new(schema, allowance);
-    let merged = walk.parts(schema).and_then(|parts| Top::merged(&parts, &mut walk));
+    let merged = walk.parts(schema).and_then(|parts| Top::merged(schema, &parts, &mut walk));
     let top = match merged {
         Ok(top) => top,
         Err(Obstacle::Loop(reference)) => return Err(reference.invalid("this reference leads back to itself.")),
@@ -57,46 +77,74 @@ struct Top<'a> {
     description: Option<Text<'a>>,
     /// Sentences on what the keywords no longer say.
     notes: Vec<String>,
-    /// The keywords of the original top that would be wrong in the new one.
-    left_out: &'static [&'static str],
+    /// A new `additionalProperties`. It keeps the object from being closed when it is enforced.
+    others: Option<Json<'a>>,
     is_loosened: bool,
 }
 
 impl<'a> Top<'a> {
     /// With the properties of all parts and alternatives.
-    fn merged(parts: &[Node<'a>], walk: &mut Walk<'a, '_>) -> std::result::Result<Self, Obstacle<'a>> {
+    fn merged(root: Node<'a>, parts: &[Node<'a>], walk: &mut Walk<'a, '_>) -> std::result::Result<Self, Obstacle<'a>> {
         let mut properties = Properties::default();
-        let required = properties.gather(parts, walk, 0)?;
+        let Summary { required, declared, undeclared, is_open, is_free_map, .. } = properties.gather(parts, walk, 0)?;
+        let has_no_arguments = (parts.len() == 1 || keyword(parts, "properties").is_some())
+            && ["anyOf", "oneOf", "minProperties"].into_iter().all(|name| keyword(parts, name).is_none());
+        let is_open = is_open || (is_free_map && !has_no_arguments);
+        let asks_for_more = undeclared.iter().any(|key| !properties.has(key) && !required.contains(key));
+        let others = if walk.has_met_void_rule {
+            Some(ANY_VALUE)
+        } else if (is_open || asks_for_more) && root.get("additionalProperties").is_none() {
+            Some(schema_of_other_keys(parts))
+        } else {
+            None
+        };
+        // In an open alternative, the keys of the other alternatives may have any value.
+        if is_open || invites_keys(root) {
+            let elsewhere: Vec<_> = properties.keys().filter(|key| !declared.contains(key)).collect();
+            properties.unbound.extend(elsewhere);
+        }
+        properties.unbound.extend(undeclared);
         let notes: Vec<_> =
             unions(parts).map(|union| format!("The arguments must match one of: {}", union.raw())).collect();
         let is_loosened = !notes.is_empty()
-            || properties.distinct.len() > properties.listed.len()
-            || is_closed_against_other_parts(parts, properties.listed.len())
+            || properties.has_unions()
+            || is_closed_against_other_parts(parts, properties.count())
             || parts.iter().skip(1).any(|part| has_rules_that_are_lost(*part));
         let description = keyword(parts, "description").and_then(Node::as_text);
-        Ok(Self { properties, required, description, notes, left_out: &[], is_loosened })
+        Ok(Self { properties, required, description, notes, others, is_loosened })
     }
 
     /// An open object that stands in for a schema too large or too remote to merge. The model reads the rest.
     fn described(schema: Node<'a>) -> Self {
         let mut properties = Properties::default();
-        let required = properties.add_own(schema);
+        let required = properties.add_own(schema).required;
         let rest = Json::object(|rest| COMBINING.iter().filter_map(|key| schema.get(key)).for_each(|it| rest.copy(it)));
         Self {
             properties,
             required,
             description: schema.text_at("description"),
             notes: vec![format!("The arguments must match this schema: {}", rest.as_str())],
-            left_out: &["additionalProperties", "unevaluatedProperties"],
+            others: Some(ANY_VALUE),
             is_loosened: true,
         }
     }
 
     fn write(self, schema: Node) -> Flat {
-        let Self { properties, required, mut description, notes, left_out, is_loosened } = self;
+        let Self { properties, required, mut description, mut notes, mut others, mut is_loosened } = self;
         let (listed, renames) = properties.write();
-        let spell =
-            |key: Cow<'a, str>| if properties.positions.contains_key(&key) { PROPERTY_KEY.spell(key) } else { key };
+        let mut left_out = [REBUILT, COMBINING].concat();
+        if names_respelt_keys(schema, &renames) {
+            let rules = Json::object(|rules| {
+                NAMING_KEYS.iter().filter_map(|key| schema.get(key)).for_each(|it| rules.copy(it))
+            });
+            notes.push(format!("The arguments must also match this schema: {}", rules.as_str()));
+            left_out.extend(NAMING_KEYS);
+            (others, is_loosened) = (Some(ANY_VALUE), true);
+        }
+        if others.is_some() {
+            left_out.extend(["additionalProperties", "unevaluatedProperties"]);
+        }
+        let spell = |key: Cow<'a, str>| if properties.has(&key) { PROPERTY_KEY.spell(key) } else { key };
         let required: Vec<_> = required.into_iter().map(|key| spell(key).into_owned()).collect();
         let meanings = renames.iter().map(|(spelling, key)| format!("`{spelling}` stands for `{key}`."));
         for note in notes.into_iter().chain(meanings) {
@@ -104,10 +152,11 @@ impl<'a> Top<'a> {
             text.push(&Text::plain([if text.is_empty() { "" } else { "\n" }, &note].concat()));
         }
         let json = Json::object(|flat| {
-            flat.copy_except(schema, &[&REBUILT, &COMBINING, left_out].concat());
+            flat.copy_except(schema, &left_out);
             flat.field("type", "object");
             flat.field("properties", listed);
             flat.optional("required", (!required.is_empty()).then_some(required));
+            flat.optional("additionalProperties", others);
             flat.optional("description", description);
         });
         Flat {
@@ -116,6 +165,27 @@ impl<'a> Top<'a> {
             is_loosened,
         }
     }
+}
+
+/// What holds for the keys that no part declares: a map's schema for its values, or else anything.
+fn schema_of_other_keys<'a>(parts: &[Node<'a>]) -> Json<'a> {
+    let maps = parts.iter().filter(|part| part.get("patternProperties").is_none());
+    let mut schemas = maps.filter_map(|part| part.get("additionalProperties"));
+    schemas.find(|schema| schema.is_object()).map_or(ANY_VALUE, Json::from)
+}
+
+/// Whether a rule at the top may speak of a key by the client's spelling, which the model does not write.
+fn names_respelt_keys(schema: Node, renames: &Renames) -> bool {
+    let respelt: Keys = renames.values().map(|key| key.as_str().into()).collect();
+    let mut rules = NAMING_KEYS.iter().filter_map(|key| schema.get(key));
+    !respelt.is_empty()
+        && rules.any(|rule| matches!(&*rule.key(), "propertyNames" | "patternProperties") || mentions(rule, &respelt))
+}
+
+/// Whether one of `keys` is a key or a string in the value. It recurses no deeper than the document is nested.
+fn mentions(value: Node, keys: &Keys) -> bool {
+    value.as_text().is_some_and(|text| keys.contains(&text.decode()))
+        || value.children().any(|inner| keys.contains(&inner.key()) || mentions(inner, keys))
 }
 
 /// Whether a part below the top has a rule that is not carried over. That it is closed matters only to a strict tool,
@@ -129,86 +199,4 @@ fn has_rules_that_are_lost(part: Node) -> bool {
         _ => false,
     };
     !part.is_object() || !part.children().all(is_kept)
-}
-
-/// The properties of all of a schema's alternatives.
-#[derive(Default)]
-struct Properties<'a> {
-    /// Each key in the order found, with the differing schemas that it has.
-    listed: Vec<(Cow<'a, str>, Vec<Node<'a>>)>,
-    positions: BTreeMap<Cow<'a, str>, usize>,
-    /// The same schemas as a set, by the position of their key.
-    distinct: BTreeSet<(usize, &'a str)>,
-}
-
-impl<'a> Properties<'a> {
-    /// Returns the keys that are required whichever alternative holds.
-    fn gather(
-        &mut self,
-        parts: &[Node<'a>],
-        walk: &mut Walk<'a, '_>,
-        depth: usize,
-    ) -> std::result::Result<Keys<'a>, Obstacle<'a>> {
-        if depth >= limits::SCHEMA_DEPTH {
-            return Err(Obstacle::Limit);
-        }
-        let mut required = Keys::new();
-        for &part in parts {
-            let lists = ["properties", "required"].into_iter().filter_map(|key| part.get(key));
-            walk.allowance.spend(STEPS_PER_KEY * lists.flat_map(Node::children).count());
-            required.extend(self.add_own(part));
-            for union in unions(&[part]) {
-                let mut common: Option<Keys> = None;
-                for branch in union.children() {
-                    let parts = walk.parts(branch)?;
-                    let mut keys = self.gather(&parts, walk, depth + 1)?;
-                    walk.allowance.spend(STEPS_PER_KEY * keys.len());
-                    keys.retain(|key| common.as_ref().is_none_or(|common| common.contains(key)));
-                    common = Some(keys);
-                }
-                required.extend(common.unwrap_or_default());
-            }
-        }
-        Ok(required)
-    }
-
-    /// Adds what stands under the schema's own `properties`, and returns its own `required`.
-    fn add_own(&mut self, schema: Node<'a>) -> Keys<'a> {
-        for property in schema.get("properties").into_iter().flat_map(|properties| properties.except(&[])) {
-            let position = *self.positions.entry(property.key()).or_insert(self.listed.len());
-            if position == self.listed.len() {
-                self.listed.push((property.key(), Vec::new()));
-            }
-            if self.distinct.insert((position, property.raw()))
-                && let Some((_, schemas)) = self.listed.get_mut(position)
-            {
-                schemas.push(property);
-            }
-        }
-        schema
-            .get("required")
-            .into_iter()
-            .flat_map(Node::children)
-            .filter_map(Node::as_text)
-            .map(|key| key.decode())
-            .collect()
-    }
-
-    fn write(&self) -> (Json<'static>, Renames) {
-        let mut renames = Renames::new();
-        let json = Json::object(|properties| {
-            for (key, schemas) in &self.listed {
-                let spelling = PROPERTY_KEY.spell(key.clone());
-                let upstream_key = Text::plain(&*spelling);
-                match schemas.as_slice() {
-                    [only] => properties.entry(&upstream_key, only),
-                    several => properties.object_entry(&upstream_key, |union| union.field("anyOf", several)),
-                }
-                if spelling != *key {
-                    renames.insert(spelling.into_owned(), key.clone().into_owned());
-                }
-            }
-        });
-        (json, renames)
-    }
 }

@@ -1,15 +1,23 @@
 //! Writes a client's schema as Anthropic's API takes it.
 
+mod alternatives;
 mod flatten;
 mod form;
+mod further_keys;
 mod modernise;
+mod nullable;
+mod original;
+mod outdated;
+mod rebase;
 mod reduce;
 mod rewritten;
 mod subset;
 mod tool;
+mod top_type;
+mod type_names;
 mod walk;
 mod wrap;
 
 pub use form::{InputForm, ONLY_PROPERTY};
-pub use reduce::{Complexity, Reduced, reduce};
+pub use reduce::{Complexity, Reduced, reduce, reduce_answer};
 pub use tool::ToolSchema;

@@ -4,6 +4,10 @@
 //! description, where the model still reads it.
 
 use super::{
+    further_keys::{
+        STEPS_PER_KEY, conditionals, invites_keys, is_closed, named_keys, properties, reachable, wants_more_than,
+    },
+    nullable::{may_add_null, surely_adds_null, takes_null},
     subset,
     walk::{Walk, is_closed_against_other_parts, keyword, keywords, unions},
 };
@@ -29,6 +33,8 @@ const STRUCTURAL: [&str; 12] = [
     "definitions",
     "discriminator",
 ];
+
+const NULL: Json = Json::literal(r#"{"type":"null"}"#);
 
 /// A schema within the subset.
 pub struct Reduced {
@@ -61,21 +67,50 @@ impl Complexity {
     }
 }
 
-/// `None` if the subset cannot describe the values: recursion, open objects, tuples, values of any type. Also if the
-/// allowance runs out, or references would make the schema too large.
+/// For a tool's arguments. `None` if the subset cannot describe the values: recursion, open objects, tuples, values
+/// of any type. Also if the allowance runs out, or references would make the schema too large.
 pub fn reduce(schema: &str, allowance: &mut Allowance) -> Option<Reduced> {
+    reduce_for(Purpose::Arguments, schema, allowance)
+}
+
+/// Likewise for a JSON answer.
+pub fn reduce_answer(schema: &str, allowance: &mut Allowance) -> Option<Reduced> {
+    reduce_for(Purpose::Answer, schema, allowance)
+}
+
+fn reduce_for(purpose: Purpose, schema: &str, allowance: &mut Allowance) -> Option<Reduced> {
     allowance.spend_on_text(schema.len());
     let document = Document::parse(schema).ok()?;
     let schema = document.root();
     let walk = Walk::new(schema, allowance);
-    let mut reducer = Reducer { walk, complexity: Complexity::default(), loosened: false };
-    let json = Json::try_object(|out| reducer.schema(schema, 0, out))?;
+    let mut reducer = Reducer { walk, purpose, complexity: Complexity::default(), loosened: false };
+    let json = Json::try_object(|out| reducer.schema(schema, &Place { depth: 0, beside: &[], is_object: true }, out))?;
     Some(Reduced { json, complexity: reducer.complexity, loosened: reducer.loosened })
+}
+
+/// What a schema describes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// They are never null, and empty `properties` mean that there are none.
+    Arguments,
+    Answer,
+}
+
+/// Where a schema stands.
+#[derive(Clone, Copy)]
+struct Place<'p, 'a> {
+    depth: usize,
+    /// Schemas that may apply to the same value but are not written, such as a `then`. The keys that they ask for must
+    /// stay allowed.
+    beside: &'p [Node<'a>],
+    /// Whether the value is an object even if the schema names no type.
+    is_object: bool,
 }
 
 /// A reduction that is under way.
 struct Reducer<'a, 'w> {
     walk: Walk<'a, 'w>,
+    purpose: Purpose,
     complexity: Complexity,
     loosened: bool,
 }
@@ -89,21 +124,44 @@ enum Written {
 }
 
 impl<'a> Reducer<'a, '_> {
-    fn schema(&mut self, schema: Node<'a>, depth: usize, out: &mut Object) -> Option<()> {
+    fn schema(&mut self, schema: Node<'a>, place: &Place<'_, 'a>, out: &mut Object) -> Option<()> {
         let parts = self.walk.parts(schema).ok()?;
         // A recursive schema ends at the limit on depth.
-        if depth >= limits::SCHEMA_DEPTH || !parts.iter().all(|part| part.is_object()) {
+        if place.depth >= limits::SCHEMA_DEPTH
+            || !parts.iter().all(|part| part.is_object())
+            || self.walk.has_met_void_rule
+        {
             return None;
         }
-        let written = match agreed(&parts, &["anyOf", "oneOf"]).ok()? {
-            Some(branches) => self.union(&parts, branches, depth, out)?,
-            None => self.typed(&parts, depth, out)?,
+        let branches = agreed(&parts, &["anyOf", "oneOf"]).ok()?;
+        let other_unions = unions(&parts).filter(|union| Some(union.raw()) != branches.map(Node::raw));
+        let unwritten = parts.iter().copied().flat_map(conditionals).chain(other_unions.flat_map(Node::children));
+        let mut beside = reachable(unwritten.collect(), &mut self.walk).ok()?;
+        beside.extend(place.beside);
+        beside.iter().try_for_each(|schema| self.walk.pay_for_reading(*schema)).ok()?;
+        let place = Place { beside: &beside, ..*place };
+        let adds_null = may_add_null(&parts) && !self.is_arguments(&place);
+        self.loosened |= adds_null && !surely_adds_null(&parts);
+        let written = match branches {
+            Some(branches) => self.union(&parts, branches, adds_null, &place, out)?,
+            None => self.typed(&parts, adds_null, &place, out)?,
         };
         self.annotations(&parts, written, out);
         Some(())
     }
 
-    fn union(&mut self, parts: &[Node<'a>], branches: Node<'a>, depth: usize, out: &mut Object) -> Option<Written> {
+    fn is_arguments(&self, place: &Place) -> bool {
+        place.depth == 0 && self.purpose == Purpose::Arguments
+    }
+
+    fn union(
+        &mut self,
+        parts: &[Node<'a>],
+        branches: Node<'a>,
+        adds_null: bool,
+        place: &Place<'_, 'a>,
+        out: &mut Object,
+    ) -> Option<Written> {
         let has_any = |names: &[&str]| names.iter().any(|name| keyword(parts, name).is_some());
         if has_any(&["properties", "items", "enum", "const"]) || !branches.is_array() {
             return None;
@@ -114,20 +172,38 @@ impl<'a> Reducer<'a, '_> {
         self.loosened |= unions(parts).any(|union| union.key() == "oneOf")
             || has_any(&["type", "required", "additionalProperties"])
             || parts.iter().any(|part| part.member("const").is_some());
+        let is_object = place.is_object || keywords(parts, "type").any(|names| names.raw() == r#""object""#);
+        let inner = Place { depth: place.depth + 1, beside: &[parts, place.beside].concat(), is_object };
         out.array("anyOf", |list| {
-            branches.children().try_for_each(|branch| list.object(|out| self.schema(branch, depth + 1, out)))
+            branches.children().try_for_each(|branch| list.object(|out| self.schema(branch, &inner, out)))?;
+            if adds_null && !branches.children().any(takes_null) {
+                list.item(NULL);
+            }
+            Some(())
         })?;
         Some(Written::Union)
     }
 
-    fn typed(&mut self, parts: &[Node<'a>], depth: usize, out: &mut Object) -> Option<Written> {
-        let names = agreed(parts, &["type"]).ok()?.into_iter().flat_map(Node::one_or_many);
-        let mut types = names.take(Type::ALL.len()).map(Type::named).collect::<Option<Vec<_>>>()?;
-        if types.is_empty() && keyword(parts, "properties").is_some() {
+    fn typed(
+        &mut self,
+        parts: &[Node<'a>],
+        adds_null: bool,
+        place: &Place<'_, 'a>,
+        out: &mut Object,
+    ) -> Option<Written> {
+        let mut types = Vec::new();
+        for name in agreed(parts, &["type"]).ok()?.into_iter().flat_map(Node::one_or_many) {
+            let named = Type::named(name)?;
+            types.extend((!types.contains(&named)).then_some(named));
+        }
+        if types.is_empty() && place.is_object && keyword(parts, "properties").is_some() {
             types.push(Type::Object);
         }
         if let Some(values) = agreed(parts, &["enum", "const"]).ok()? {
-            return self.listed(parts, types, values, out);
+            return self.listed(parts, types, values, adds_null, out);
+        }
+        if adds_null && !types.is_empty() && !types.contains(&Type::Null) {
+            types.push(Type::Null);
         }
         match types.as_slice() {
             [] => return None,
@@ -138,33 +214,54 @@ impl<'a> Reducer<'a, '_> {
             }
         }
         if types.contains(&Type::Object) {
-            self.object(parts, depth, out)?;
+            self.object(parts, place, out)?;
         }
         if types.contains(&Type::Array) {
             let items = agreed(parts, &["items"]).ok()?.filter(|_| keyword(parts, "prefixItems").is_none())?;
-            out.object("items", |out| self.schema(items, depth + 1, out))?;
+            let unwritten = keywords(parts, "contains").chain(place.beside.iter().copied().flat_map(item_schemas));
+            out.object("items", |out| self.inner(items, unwritten.collect(), place, out))?;
         }
         Some(Written::Typed)
     }
 
+    /// The schema of a property or an item. `unwritten` are others that may apply to the same value.
+    fn inner(&mut self, schema: Node<'a>, unwritten: Vec<Node<'a>>, outer: &Place, out: &mut Object) -> Option<()> {
+        let beside = reachable(unwritten, &mut self.walk).ok()?;
+        self.schema(schema, &Place { depth: outer.depth + 1, beside: &beside, is_object: false }, out)
+    }
+
     /// `enum` or `const`. The upstream takes them only beside one type, which every value must have. Without a type it
     /// confuses `"2"` and `2`, so several types become a union with a branch for each.
-    fn listed(&mut self, parts: &[Node], mut types: Vec<Type>, rule: Node, out: &mut Object) -> Option<Written> {
+    fn listed(
+        &mut self,
+        parts: &[Node],
+        mut types: Vec<Type>,
+        rule: Node,
+        adds_null: bool,
+        out: &mut Object,
+    ) -> Option<Written> {
         let values: Vec<_> = if rule.key() == "enum" { rule.items().ok()?.collect() } else { vec![rule] };
         self.walk.allowance.spend(values.len() * (1 + types.len()));
         if values.is_empty() || values.iter().any(|value| value.is_array() || value.is_object()) {
             return None;
         }
         self.loosened |= parts.iter().any(|part| part.get("enum").is_some() && part.member("const").is_some());
-        if types.len() <= 1 && types.iter().all(|only| values.iter().all(|value| only.includes(*value))) {
+        let lacks_null = adds_null && !values.iter().any(|value| value.is_null());
+        if !lacks_null && types.len() <= 1 && types.iter().all(|only| values.iter().all(|value| only.includes(*value)))
+        {
             out.optional("type", types.first().map(|only| only.name()));
             out.copy(rule);
             return Some(Written::Typed);
         }
-        if keyword(parts, "nullable").is_some_and(|nullable| nullable.raw() == "true") {
+        if types.is_empty() {
+            types.extend(Type::ALL);
+        } else if adds_null {
             types.push(Type::Null);
         }
-        let groups = by_type(&types, values);
+        let mut groups = by_type(&types, values);
+        if lacks_null {
+            groups.push((Type::Null, Vec::new()));
+        }
         let write = |(kind, values): &(Type, Vec<Node>), out: &mut Object| {
             out.field("type", kind.name());
             out.optional("enum", (*kind != Type::Null).then_some(values));
@@ -183,37 +280,51 @@ impl<'a> Reducer<'a, '_> {
         }
     }
 
-    fn object(&mut self, parts: &[Node<'a>], depth: usize, out: &mut Object) -> Option<()> {
+    fn object(&mut self, parts: &[Node<'a>], place: &Place<'_, 'a>, out: &mut Object) -> Option<()> {
         let is_open = keywords(parts, "additionalProperties").any(|others| others.raw() != "false");
         if is_open || keyword(parts, "patternProperties").is_some() {
             return None;
         }
-        let mut properties = BTreeMap::new();
+        let all = || parts.iter().chain(place.beside).copied();
+        let mut unwritten: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for &schema in place.beside {
+            self.walk.allowance.spend(STEPS_PER_KEY * named_keys(schema).count());
+            properties(schema).for_each(|property| unwritten.entry(property.key()).or_default().push(property));
+        }
+        let mut declared = BTreeMap::new();
         out.object("properties", |listed| {
-            for property in keywords(parts, "properties").flat_map(|properties| properties.except(&[])) {
-                match properties.insert(property.key(), property.raw()) {
+            for property in parts.iter().copied().flat_map(properties) {
+                match declared.insert(property.key(), property.raw()) {
                     Some(earlier) if earlier == property.raw() => {}
                     Some(_) => return None,
-                    None => listed.object_entry(&property.key_text(), |out| self.schema(property, depth + 1, out))?,
+                    None => {
+                        let unwritten = unwritten.remove(&property.key()).unwrap_or_default();
+                        listed.object_entry(&property.key_text(), |out| self.inner(property, unwritten, place, out))?;
+                    }
                 }
             }
             Some(())
         })?;
-        // An object with no properties is a free map, unless it is closed or is a tool's empty list of arguments.
-        let is_no_arguments = depth == 0 && keyword(parts, "properties").is_some();
-        if properties.is_empty() && keyword(parts, "additionalProperties").is_none() && !is_no_arguments {
+        let has_no_arguments = self.is_arguments(place) && keyword(parts, "properties").is_some();
+        let is_free_map = declared.is_empty() && !has_no_arguments;
+        let asks_for_more = |schema| {
+            invites_keys(schema)
+                || wants_more_than(declared.len(), schema)
+                || named_keys(schema).any(|key| !declared.contains_key(&key))
+        };
+        if !parts.iter().any(|part| is_closed(*part)) && (is_free_map || all().any(asks_for_more)) {
             return None;
         }
         let (mut seen, mut required) = (BTreeSet::new(), Vec::new());
         for name in keywords(parts, "required").flat_map(Node::children) {
             let decoded = name.as_text()?.decode();
-            properties.get(&decoded)?;
+            declared.get(&decoded)?;
             if seen.insert(decoded) {
                 required.push(name);
             }
         }
-        self.complexity.optional += properties.len() - required.len();
-        self.loosened |= is_closed_against_other_parts(parts, properties.len());
+        self.complexity.optional += declared.len() - required.len();
+        self.loosened |= is_closed_against_other_parts(parts, declared.len());
         out.optional("required", keyword(parts, "required").map(|_| required));
         out.field("additionalProperties", false);
         Some(())
@@ -261,6 +372,12 @@ fn is_rule(key: &str, value: Node) -> bool {
         "title" | "default" | "examples" | "deprecated" | "readOnly" | "writeOnly" | "nullable" => false,
         other => !STRUCTURAL.contains(&other) && !other.starts_with('$') && !other.starts_with("x-"),
     }
+}
+
+/// The schemas directly under this one that may apply to an array's items.
+fn item_schemas(schema: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let keywords = ["items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"];
+    keywords.into_iter().filter_map(move |keyword| schema.get(keyword)).flat_map(Node::one_or_many)
 }
 
 /// Each value under the first of the types that it has. A value of none was never valid, and is left out.

@@ -10,17 +10,29 @@ use crate::{
 pub struct Rewritten<'a> {
     value: Node<'a>,
     holds: Holds,
-    rewrite: fn(Node, &mut Object),
+    rewrite: &'a dyn Fn(Node, &mut Object),
 }
 
 impl<'a> Rewritten<'a> {
-    pub fn keyword(keyword: Node<'a>, rewrite: fn(Node, &mut Object)) -> Self {
-        Self { value: keyword, holds: Holds::of(&keyword.key()), rewrite }
+    pub fn keyword(keyword: Node<'a>, rewrite: &'a dyn Fn(Node, &mut Object)) -> Self {
+        let holds = if is_empty_list_or_null(keyword) { Holds::Data } else { Holds::of(&keyword.key()) };
+        Self { value: keyword, holds, rewrite }
     }
 
     fn inner(&self, value: Node<'a>) -> Self {
-        Self { value, holds: if value.is_object() { Holds::Schemas } else { Holds::Data }, rewrite: self.rewrite }
+        let is_schema = value.is_object() || is_empty_schema(value, self.value);
+        Self { value, holds: if is_schema { Holds::Schemas } else { Holds::Data }, rewrite: self.rewrite }
     }
+}
+
+/// Whether `value`, which stands in the list or map `keyword`, is `{}` as PHP, Lua or YAML write it.
+pub fn is_empty_schema(value: Node, keyword: Node) -> bool {
+    // A list there names keys.
+    is_empty_list_or_null(value) && keyword.key() != "dependencies"
+}
+
+fn is_empty_list_or_null(value: Node) -> bool {
+    value.is_null() || (value.is_array() && value.children().next().is_none())
 }
 
 impl Encode for Rewritten<'_> {
@@ -28,6 +40,9 @@ impl Encode for Rewritten<'_> {
         let children = self.value.children();
         match self.holds {
             Holds::Schemas if self.value.is_object() => json::object(out, |out| (self.rewrite)(self.value, out)),
+            Holds::Schemas if is_empty_list_or_null(self.value) => {
+                out.push_str("{}");
+            }
             Holds::Schemas if self.value.is_array() => {
                 json::array(out, |out| children.for_each(|schema| out.item(self.inner(schema))));
             }

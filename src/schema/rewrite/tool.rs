@@ -4,19 +4,14 @@
 //! being written exactly as it is now.
 
 use super::{
-    InputForm, Reduced,
-    flatten::flatten,
-    modernise::{is_outdated, modernised},
-    reduce,
-    walk::{Walk, keywords, unions},
-    wrap::wrapped,
+    InputForm, Reduced, flatten::flatten, modernise::modernised, outdated::is_outdated, reduce,
+    top_type::takes_other_than_objects, walk::Walk, wrap::wrapped,
 };
 use crate::{
     failure::Result,
     json::{Document, Json, Node},
-    limits,
     names::PROPERTY_KEY,
-    schema::{Allowance, resolve::types::Type},
+    schema::Allowance,
 };
 
 /// A tool's schema for the upstream, with the way back to the client's.
@@ -45,6 +40,10 @@ impl<'a> ToolSchema<'a> {
 
     /// For a function's `parameters`. It fails only if they are of another type, or a `$ref` at their top is broken.
     pub fn for_parameters(schema: Node<'a>, allowance: &mut Allowance) -> Result<Self> {
+        // PHP and Lua write an empty map so.
+        if schema.is_array() && schema.children().next().is_none() {
+            return Ok(Self::empty());
+        }
         let declared = schema.object()?.get("type");
         if declared.is_some_and(|declared| declared.raw() == r#""object""#) && has_plain_top(schema) {
             return Ok(Self::plain(schema.into(), InputForm::Plain).respelt(schema));
@@ -58,11 +57,23 @@ impl<'a> ToolSchema<'a> {
         Ok(Self::rebuilt(flat.json, flat.form, flat.is_loosened))
     }
 
-    /// For a JSON answer that travels as a tool's input. That is an object, so any other answer goes inside one.
+    /// For a JSON answer that travels as a tool's input. That is an object, so an answer that may be
+    /// anything else goes inside one.
     pub fn for_answer(schema: Node<'a>, allowance: &mut Allowance) -> Self {
-        let is_object = may_be_object(schema, &mut Walk::new(schema, allowance), 0);
+        let is_object = !takes_other_than_objects(schema, &mut Walk::new(schema, allowance));
         let direct = is_object.then(|| Self::for_parameters(schema, allowance).ok()).flatten();
-        direct.unwrap_or_else(|| Self::rebuilt(wrapped(schema), InputForm::Value, false))
+        direct.map_or_else(|| Self::rebuilt(wrapped(schema), InputForm::Value, false), Self::opened_if_empty)
+    }
+
+    /// Empty `properties` mean that a tool has no arguments, but that an answer may have any keys.
+    fn opened_if_empty(self) -> Self {
+        let Ok(document) = Document::parse(self.json.as_str()) else { return self };
+        let top = document.root();
+        let is_empty = top.get("properties").is_some_and(|properties| properties.children().next().is_none());
+        if !is_empty || top.get("additionalProperties").or(top.get("unevaluatedProperties")).is_some() {
+            return self;
+        }
+        Self::plain(Json::amended(Some(top), &[("additionalProperties", Json::literal("true"))]), InputForm::Plain)
     }
 
     /// What is sent for a strict tool, if the upstream can enforce it.
@@ -96,14 +107,4 @@ fn has_plain_top(schema: Node) -> bool {
         "required" => member.is_array(),
         _ => true,
     })
-}
-
-/// False only if the schema plainly takes no object.
-fn may_be_object<'a>(schema: Node<'a>, walk: &mut Walk<'a, '_>, depth: usize) -> bool {
-    let Some(parts) = walk.parts(schema).ok().filter(|_| depth < limits::SCHEMA_DEPTH) else { return true };
-    let may_name_object = |name| Type::named(name).is_none_or(|named| named == Type::Object);
-    keywords(&parts, "type").all(|names| names.one_or_many().any(may_name_object))
-        && keywords(&parts, "const").all(Node::is_object)
-        && keywords(&parts, "enum").all(|values| values.children().any(Node::is_object))
-        && unions(&parts).all(|union| union.children().any(|branch| may_be_object(branch, walk, depth + 1)))
 }

@@ -6,6 +6,7 @@ use crate::{
     schema::{
         Allowance,
         resolve::{
+            draft::Draft,
             members::{address, paid_key},
             references::References,
         },
@@ -18,6 +19,10 @@ pub struct Walk<'a, 'w> {
     references: References<'a>,
     /// The bytes that references may still add. Without a bound, a small schema can expand without end.
     room: usize,
+    /// The oldest that a schema on the way has named.
+    draft: Draft,
+    /// Whether a part had a rule that means nothing in its draft, though the upstream would read it.
+    pub has_met_void_rule: bool,
 }
 
 /// Why a schema could not be followed.
@@ -39,7 +44,7 @@ struct Step<'a> {
 impl<'a, 'w> Walk<'a, 'w> {
     pub fn new(root: Node<'a>, allowance: &'w mut Allowance) -> Self {
         let room = root.raw().len().saturating_mul(limits::SCHEMA_GROWTH).min(limits::SCHEMA_BYTES);
-        Self { allowance, references: References::new(root), room }
+        Self { allowance, references: References::new(root), room, draft: Draft::Current, has_met_void_rule: false }
     }
 
     /// The schemas that all hold where `schema` does: itself, what it refers to, and its `allOf`.
@@ -48,10 +53,13 @@ impl<'a, 'w> Walk<'a, 'w> {
         let mut position = 0;
         while let Some(&Step { schema: part, .. }) = steps.get(position) {
             self.pay_for_reading(part)?;
+            self.draft = part.get("$schema").map_or(self.draft, |uri| Draft::named(uri).min(self.draft));
+            self.has_met_void_rule |= self.draft < Draft::V6 && part.member("const").is_some();
             let from = Some(position);
             if let Some(reference) = part.get("$ref").filter(|reference| reference.is_string()) {
                 let way = std::iter::successors(steps.get(position), |step| steps.get(step.from?));
                 let target = self.follow(reference, way.map(|step| step.schema))?;
+                self.has_met_void_rule |= self.draft.ignores_siblings_of_references() && narrows(part, target);
                 steps.push(Step { schema: target, from });
             }
             steps.extend(part.get("allOf").into_iter().flat_map(Node::children).map(|schema| Step { schema, from }));
@@ -74,13 +82,40 @@ impl<'a, 'w> Walk<'a, 'w> {
     }
 
     /// Whoever asked for the parts will look up about a dozen keywords in each.
-    fn pay_for_reading(&mut self, part: Node) -> Result<(), Obstacle<'a>> {
+    pub fn pay_for_reading(&mut self, part: Node) -> Result<(), Obstacle<'a>> {
         const LOOKUPS: usize = 12;
         let before = self.allowance.left();
         part.children().for_each(|keyword| drop(paid_key(keyword, self.allowance)));
         self.allowance.spend(LOOKUPS * (1 + before - self.allowance.left()));
         if self.allowance.is_spent() { Err(Obstacle::Limit) } else { Ok(()) }
     }
+}
+
+/// Whether the keywords beside a `$ref` say more than its target does, in terms that the upstream enforces.
+fn narrows(schema: Node, target: Node) -> bool {
+    const RULES: [&str; 12] = [
+        "type",
+        "enum",
+        "const",
+        "properties",
+        "required",
+        "items",
+        "anyOf",
+        "oneOf",
+        "allOf",
+        "format",
+        "pattern",
+        "minItems",
+    ];
+    // Frameworks add it to the top of every tool, whose target may be a union.
+    let is_formality = |rule: Node| rule.raw() == r#""object""# && target.get("type").is_none();
+    let mut rules = RULES.into_iter().filter_map(|key| schema.member(key)).filter(|rule| !is_formality(*rule));
+    rules.any(|rule| target.member(&rule.key()).is_none_or(|same| same.raw() != rule.raw()))
+}
+
+/// Whether a schema has OpenAPI's flag for null.
+pub fn is_nullable(schema: Node) -> bool {
+    schema.get("nullable").is_some_and(|flag| flag.raw() == "true")
 }
 
 /// The first of `parts` that has the keyword decides.

@@ -76,7 +76,7 @@ impl<'a> JsonFormat<'a> {
 
     fn enforceable(&self, model: &Model, allowance: &mut Allowance) -> Option<Reduced> {
         let schema = self.schema.filter(|_| model.structured_outputs)?;
-        let reduced = schema::reduce(schema.raw(), allowance);
+        let reduced = schema::reduce_answer(schema.raw(), allowance);
         let mut reduced = reduced.filter(|reduced| model.large_schemas || reduced.complexity.is_within_limits())?;
         if let Some(mut description) = self.description.clone() {
             let document = Document::parse(reduced.json.as_str()).ok()?;
