@@ -501,3 +501,13 @@ fn conditions_on_declared_keys_leave_a_schema_enforced() {
     assert_eq!(strict(vec![json!({"allOf": [conditional]})]).1, "part");
     assert_eq!(reduced(json!({"type": "object", "anyOf": [{"properties": {"a": {"const": 1}}}]})).1, "part");
 }
+
+#[test]
+fn a_property_that_two_parts_declare_is_left_open_only_if_it_has_keys() {
+    let both = |definitions| {
+        let parts = ["a", "b"].map(|name| json!({"properties": {"x": {"$ref": format!("#/$defs/{name}")}}}));
+        strict(vec![json!({"allOf": parts, "$defs": definitions})]).1
+    };
+    assert_eq!(both(json!({"a": {"type": "string"}, "b": {"enum": ["b"]}})), "part");
+    assert_eq!(both(json!({"a": city_schema(), "b": holding(json!({"type": "string"}))})), "none");
+}

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use toolgate::schema::{Coverage, Strictness, Validator};
 
+const SEEDS: u64 = 600;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Use {
     StrictTool,
@@ -59,8 +61,7 @@ fn every_value_that_the_client_allows_is_allowed_upstream() {
     let mut enforced = 0;
     // The shortest example of each kind of loss, and how many schemas of the kind suffer one.
     let mut losses: BTreeMap<String, (usize, String)> = BTreeMap::new();
-    let seeds = std::env::var("SEEDS").map_or(600, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in 0..SEEDS {
         let sample = Generator::sample(seed);
         let mut examples = Vec::new();
         for used in [Use::StrictTool, Use::LooseTool, Use::StrictAnswer, Use::LooseAnswer] {
@@ -90,5 +91,5 @@ fn every_value_that_the_client_allows_is_allowed_upstream() {
     let losses: Vec<_> = losses.iter().map(|(kind, (count, example))| format!("{count} × {kind}: {example}")).collect();
     assert!(losses.is_empty(), "{}", losses.join("\n"));
     // Enforcing nothing would lose nothing.
-    assert!(enforced > 4 * seeds as usize, "{enforced}");
+    assert!(enforced > 4 * SEEDS as usize, "{enforced}");
 }

@@ -86,11 +86,11 @@ impl<'a> Properties<'a> {
             let lists = ["properties", "required"].into_iter().filter_map(|key| part.get(key));
             walk.allowance.spend(STEPS_PER_KEY * lists.flat_map(Node::children).count());
             let own = self.add_own(part);
-            self.join(&mut all, Summary { is_open: own.is_open && !is_root, ..own });
-            self.join(&mut all, on_condition(part, walk));
+            self.join(&mut all, Summary { is_open: own.is_open && !is_root, ..own }, walk);
+            self.join(&mut all, on_condition(part, walk), walk);
             for union in unions(&[part]) {
                 let either = self.gather_union(union, walk, depth)?;
-                self.join(&mut all, either);
+                self.join(&mut all, either, walk);
             }
         }
         if parts.iter().any(|part| is_closed(*part)) {
@@ -150,10 +150,10 @@ impl<'a> Properties<'a> {
     }
 
     /// Adds to `all` what holds together with it.
-    fn join(&mut self, all: &mut Summary<'a>, more: Summary<'a>) {
+    fn join(&mut self, all: &mut Summary<'a>, more: Summary<'a>, walk: &mut Walk<'a, '_>) {
         // Such a value has the keys of both its schemas.
         for key in more.nested {
-            if !all.nested.insert(key.clone()) && self.is_disputed(&key, &more.declared) {
+            if !all.nested.insert(key.clone()) && self.is_disputed(&key, &more.declared, walk) {
                 self.unbound.insert(key);
             }
         }
@@ -164,10 +164,17 @@ impl<'a> Properties<'a> {
         all.is_free_map &= more.is_free_map;
     }
 
-    /// False only if a key that is declared twice has the same schema each time.
-    fn is_disputed(&self, key: &str, declared: &Keys) -> bool {
-        let listed = self.positions.get(key).and_then(|position| self.listed.get(*position));
-        !declared.contains(key) || listed.is_some_and(|(_, schemas)| schemas.len() > 1)
+    /// False if a key has the same schema each time that it is declared, or its references lead to no keys.
+    fn is_disputed(&self, key: &str, declared: &Keys, walk: &mut Walk<'a, '_>) -> bool {
+        let Some((_, schemas)) = self.positions.get(key).and_then(|position| self.listed.get(*position)) else {
+            return true;
+        };
+        if declared.contains(key) && schemas.len() == 1 {
+            return false;
+        }
+        let has_keys = |schema: &Node| schema.get("properties").or(schema.get("items")).is_some();
+        self.unbound.contains(key)
+            || reachable(schemas.clone(), walk).ok().is_none_or(|found| found.iter().any(has_keys))
     }
 
     pub fn write(&self) -> (Json<'static>, Renames) {
