@@ -37,14 +37,24 @@ pub const SCHEMA_GROWTH: usize = 32;
 /// What they may add at most, and the size of all the schemas in the ladder's output format.
 pub const SCHEMA_BYTES: usize = 2 << 20;
 
-/// The steps of work that the schemas of any request, or the checks of any reply, may take.
+/// The steps of work that any request has for rewriting its schemas, again for its checks, and again for its patterns.
 pub const SCHEMA_STEPS_FLOOR: usize = 5_000_000;
 
-/// The further steps that each byte of schemas and answers earns.
+/// The further steps that each byte of schemas earns.
 pub const SCHEMA_STEPS_PER_BYTE: usize = 16;
 
-/// The steps that they may take however large they are.
+/// The steps that rewriting, or one check, may take however large the input is.
 pub const SCHEMA_STEPS_CEILING: usize = 30_000_000;
+
+/// The further steps that each check earns, and each byte of the value that it checks.
+pub const STEPS_PER_CHECK: usize = 2000;
+pub const STEPS_PER_VALUE_BYTE: usize = 32;
+
+/// The steps that are kept back for types, required keys and listed values.
+pub const RESERVE_STEPS: usize = 1_000_000;
+
+/// The text of the schemas that a request keeps parsed between its checks. A larger one is kept alone.
+pub const KEPT_SCHEMA_BYTES: usize = 1 << 20;
 
 /// Schemas that a check applies inside one another, through references too. It keeps the VM's stack from overflowing.
 pub const CHECK_DEPTH: usize = 400;
@@ -52,17 +62,20 @@ pub const CHECK_DEPTH: usize = 400;
 /// The results of references that one check remembers.
 pub const CHECK_MEMOS: usize = 20_000;
 
-/// The faults that are reported for one value.
-pub const FAULTS: usize = 5;
+/// The faults, or the mended places, that are listed for one value.
+pub const FAULTS: usize = 20;
 
-/// How often a value is mended and checked again. Each round takes off one layer of quotes.
-pub const MENDING_ROUNDS: usize = 4;
+/// How often a value is mended and checked again. Each round takes off one layer of quotes, or adds one.
+pub const MENDING_ROUNDS: usize = 6;
 
 /// The text of a pattern that is checked.
 pub const PATTERN_BYTES: usize = 8192;
 
-/// Groups, repeats and classes inside one another in such a pattern.
-pub const PATTERN_DEPTH: u32 = 50;
+/// Groups inside one another in such a pattern.
+pub const PATTERN_DEPTH: usize = 50;
 
-/// A compiled pattern, and all those that one check keeps beside it.
-pub const AUTOMATON_BYTES: usize = 4 << 20;
+/// Such a pattern once it is compiled.
+pub const AUTOMATON_BYTES: usize = 1 << 20;
+
+/// The compiled patterns that a request keeps.
+pub const KEPT_PATTERN_BYTES: usize = 4 << 20;

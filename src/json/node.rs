@@ -42,6 +42,10 @@ impl<'a> Node<'a> {
         Document { text: self.raw().to_owned().into(), entries, has_escaped_keys: self.document.has_escaped_keys }
     }
 
+    pub fn is_root(self) -> bool {
+        self.document.entries.first().is_some_and(|root| std::ptr::eq(root, self.entry))
+    }
+
     /// The key that the value stands under.
     pub fn key(self) -> Cow<'a, str> {
         if self.document.has_escaped_keys { self.key_text().decode() } else { self.slice(self.entry.key).into() }
@@ -228,17 +232,18 @@ impl<'a> Node<'a> {
     }
 
     /// Such as `messages[2].content`. It is worked out from the root, as only a failure needs it.
-    fn path(self) -> String {
+    pub fn path(self) -> String {
         let (mut path, mut outer, start) = (String::new(), self.document.root(), self.entry.value.start);
         let holds_it = |child: &Self| (child.entry.value.start..child.entry.value.end).contains(&start);
         while let Some((index, inner)) = outer.children().enumerate().find(|(_, child)| holds_it(child)) {
-            path = if outer.is_array() { format!("{path}[{index}]") } else { join(&path, excerpt(&inner.key())) };
+            path = if outer.is_array() { format!("{path}[{index}]") } else { join(&path, &inner.key()) };
             outer = inner;
         }
         path
     }
 
-    fn path_to(self, key: &str) -> String {
+    /// The path of a member that this object may lack.
+    pub fn path_to(self, key: &str) -> String {
         join(&self.path(), key)
     }
 
@@ -251,6 +256,11 @@ impl<'a> Node<'a> {
     }
 }
 
+/// A key that could be misread as several steps goes in brackets.
 fn join(path: &str, key: &str) -> String {
-    if path.is_empty() { key.into() } else { format!("{path}.{key}") }
+    let key: String = key.chars().take(64).collect();
+    if key.is_empty() || !key.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c)) {
+        return format!("{path}[{key:?}]");
+    }
+    if path.is_empty() { key } else { format!("{path}.{key}") }
 }

@@ -130,7 +130,7 @@ fn the_third_step_picks_among_tools_and_quotes_what_no_format_describes() {
 #[test]
 fn no_call_is_invented_from_an_answer_of_the_wrong_shape() {
     for (path, asked) in forced_everywhere() {
-        for third in ["Mild.", "{}", r#"{"city": 4}"#, r#"["Oslo"]"#, r#"{"city": "Os"#] {
+        for third in ["Mild.", "{}", r#"{"city": true}"#, r#"["Oslo"]"#, r#"{"city": "Os"#] {
             let played = ask(path, &asked, &[prose(), reply(&[text("Still no.")]), reply(&[text(third)])]);
             assert!(played.error_message().ends_with(third));
             assert_eq!(played.status(), if asked["stream"] == true { 200 } else { 422 });

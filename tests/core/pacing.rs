@@ -81,7 +81,7 @@ fn the_rest_of_a_paused_turn_waits_for_its_verdict() {
     let asked = request(RESPONSES, json!({"tools": [{"type": "web_search"}, weather], "stream": true}));
     let replies = [
         stopped("pause_turn", &[search(), found()]),
-        reply(&[text("Wrong."), call("weather", json!({"city": 1}))]),
+        reply(&[text("Wrong."), call("weather", json!({"city": true}))]),
         reply(&[text("Right."), weather_call()]),
     ];
     assert_eq!(ask(RESPONSES, &asked, &replies).gathered().text, "Right.");

@@ -109,16 +109,16 @@ fn a_call_that_is_neither_forced_nor_strict_is_left_alone() {
 
 #[test]
 fn a_forced_call_that_is_not_strict_falls_back_to_the_earliest() {
-    let invalid = |city: u64| reply(&[call("weather", json!({"city": city}))]);
+    let invalid = |city: u64| reply(&[call("weather", json!({"city": [city]}))]);
     for (path, asked) in forced_everywhere() {
         let played = ask(path, &asked, &[invalid(1), invalid(2), prose()]);
-        assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": 1}))]);
+        assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": [1]}))]);
         // A stream has sent it already.
         assert_eq!((played.sent.len(), &*promise(&played)), (if asked["stream"] == true { 1 } else { 3 }, "invalid"));
     }
     for second in [error(429, "rate_limit_error", "Slow."), whole(&stopped("refusal", &[]))] {
         let played = play(MESSAGES, &forced(json!({})), &[whole(&invalid(1)), second]);
-        assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": 1}))]);
+        assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": [1]}))]);
     }
 }
 

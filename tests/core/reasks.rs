@@ -133,7 +133,7 @@ fn with_strict_tool(path: &str, stream: bool) -> Value {
 fn a_refused_schema_is_left_out_and_the_promise_still_holds() {
     let refused = error(400, "invalid_request_error", "The compiled grammar is too large.");
     for (path, stream) in [(CHAT, false), (CHAT, true), (RESPONSES, false), (RESPONSES, true)] {
-        let invalid = whole(&reply(&[call("weather", json!({"city": 1}))]));
+        let invalid = whole(&reply(&[call("weather", json!({"city": true}))]));
         let answers = [refused.clone(), invalid.clone(), invalid, whole(&reply(&[text(r#"{"city": "Tromsø"}"#)]))];
         let played = play(path, &with_strict_tool(path, stream), &answers);
         assert_eq!(played.gathered().calls, the_call());

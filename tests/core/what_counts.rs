@@ -90,7 +90,7 @@ fn an_answer_tools_input_that_is_no_json_is_never_the_fallback() {
 #[test]
 fn a_larger_schema_earns_a_longer_check() {
     // Compiling these takes more than the least allowance, and only the last of them fails.
-    let patterns = (0..6).map(|n| json!({"pattern": "a".repeat(5000) + if n < 5 { &"||||||"[n..] } else { "" }}));
+    let patterns = (0..10).map(|n| json!({"pattern": "a".repeat(5000 + n) + if n < 9 { "|" } else { "" }}));
     let city = json!({"allOf": patterns.collect::<Vec<_>>()});
     let status = |padding| {
         let schema = json!({"type": "object", "properties": {"city": city}, "description": "x".repeat(padding)});

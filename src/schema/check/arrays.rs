@@ -22,27 +22,29 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
             // Before 2020-12, `prefixItems` and `items` were spelt `items` and `additionalItems`.
             "prefixItems" | "items" if rule.is_array() => self.leading_items(rule, array, evaluated),
             "items" => {
-                let leading = self.schema.get(schema, "prefixItems");
+                let leading = self.get(schema, "prefixItems");
                 self.items_after(leading, rule, array, evaluated)
             }
-            "additionalItems" => match self.schema.get(schema, "items").filter(|items| items.is_array()) {
+            "additionalItems" => match self.get(schema, "items").filter(|items| items.is_array()) {
                 Some(leading) => self.items_after(Some(leading), rule, array, evaluated),
                 None => Verdict::Pass,
             },
             "contains" if self.draft >= Draft::V6 => self.contains(schema, rule, array, evaluated),
             "minItems" => {
-                let holds = count(rule, self.schema.allowance).map(|least| self.length(array) >= least);
+                let holds = count(rule, self.allowance).map(|least| self.length(array) >= least);
                 self.require(holds, array, Problem::Rule("must have at least", rule, " items"))
             }
             "maxItems" => {
-                let holds = count(rule, self.schema.allowance).map(|most| self.length(array) <= most);
+                let holds = count(rule, self.allowance).map(|most| self.length(array) <= most);
                 self.require(holds, array, Problem::Rule("must have at most", rule, " items"))
             }
-            "uniqueItems" if rule.raw() == "true" => match first_repeat(array, self.schema.allowance) {
+            "uniqueItems" if rule.raw() == "true" => match first_repeat(array, self.allowance) {
                 Some(repeat) => self.require(false, repeat, Problem::Plain("repeats an earlier item")),
-                None if self.schema.allowance.is_spent() => Verdict::Unknown,
+                None if self.allowance.is_spent() => Verdict::Unfinished,
                 None => Verdict::Pass,
             },
+            "uniqueItems" if rule.raw() != "false" => Verdict::Unknown,
+            "prefixItems" => Verdict::Unknown,
             _ => Verdict::Pass,
         }
     }
@@ -70,18 +72,18 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     }
 
     fn contains(&mut self, schema: Node<'s>, wanted: Node<'s>, array: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
-        let mut matching = Tally::default();
+        let mut matching = Tally::EMPTY;
         for (position, item) in array.children().enumerate() {
-            if self.schema.allowance.is_spent() {
-                return give_up(evaluated);
+            if self.allowance.is_spent() {
+                return give_up(evaluated, Verdict::Unfinished);
             }
             let verdict = self.probe(wanted, item, &mut []);
             mark(evaluated, position, verdict);
             matching.add(verdict);
         }
         let mut bound = |name| {
-            let bound = self.schema.get(schema, name).filter(|_| self.draft == Draft::Current)?;
-            count(bound, self.schema.allowance)
+            let bound = self.get(schema, name).filter(|_| self.draft == Draft::Current)?;
+            count(bound, self.allowance)
         };
         let (least, most) = (bound("minContains").unwrap_or(1), bound("maxContains").unwrap_or(usize::MAX));
         let enough = self.require(matching.is_at_least(least), array, Problem::TooFewMatch(least, wanted));
@@ -90,7 +92,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
 
     fn length(&mut self, array: Node) -> usize {
         let length = array.children().count();
-        self.schema.allowance.spend(length);
+        self.allowance.spend(length);
         length
     }
 }

@@ -1,11 +1,12 @@
 //! Applies a schema to a value: the recursion, its bounds, and which keyword is handled where.
 
 use super::{
-    equality::Listings,
+    Strictness,
     fault::Problem,
     findings::Findings,
+    mend::Edit,
     pattern::Patterns,
-    tags::Tags,
+    schemas::Schema,
     verdict::{Evaluated, Verdict, give_up},
 };
 use crate::{
@@ -16,60 +17,44 @@ use crate::{
         resolve::{
             draft::Draft,
             members::{Members, address, paid_key},
-            references::References,
         },
     },
 };
 use std::collections::BTreeMap;
 
-/// A schema, with what has been learnt about it while checking.
-pub struct Schema<'s> {
-    root: Node<'s>,
-    pub allowance: &'s mut Allowance,
-    pub patterns: Patterns,
-    pub listings: Listings<'s>,
-    /// Whether some property may say `"required": true`, as in draft 3. If none does, absent ones need no look.
-    pub has_required_flags: bool,
-    /// By the address of the union.
-    pub tags: BTreeMap<usize, Tags<'s>>,
-    members: Members<'s>,
-    pub references: References<'s>,
+/// The keywords that a pass applies. The others are left undecided.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rules {
+    All,
+    /// All, for a valid value, and it fails what clients cannot read all the same: `9000.0` for an integer, and an
+    /// empty string for an optional with a hint against it.
+    Tidy,
+    ShapeAndUnions,
+    /// Types, required keys and listed values, and the keywords that lead to them.
+    Shape,
 }
 
-impl<'s> Schema<'s> {
-    pub fn new(root: Node<'s>, allowance: &'s mut Allowance) -> Self {
-        const KEY: &[u8] = b"\"required\"";
-        let text = root.raw().as_bytes();
-        let is_flag = |start: usize| {
-            let after = text.get(start + KEY.len()..).unwrap_or_default().trim_ascii_start();
-            after.strip_prefix(b":").is_some_and(|value| value.trim_ascii_start().starts_with(b"true"))
-        };
-        Self {
-            root,
-            allowance,
-            patterns: Patterns::default(),
-            listings: Listings::default(),
-            has_required_flags: memchr::memmem::find_iter(text, KEY).any(is_flag),
-            tags: BTreeMap::new(),
-            members: Members::default(),
-            references: References::new(root),
-        }
-    }
-
-    /// A member of an object in the schema, with null taken as absent.
-    pub fn get(&mut self, object: Node<'s>, key: &str) -> Option<Node<'s>> {
-        self.members.find(object, key, self.allowance).filter(|member| !member.is_null())
-    }
-
-    /// Whether an object in the schema has this key.
-    pub fn declares(&mut self, object: Node<'s>, key: &str) -> bool {
-        self.members.find(object, key, self.allowance).is_some()
+impl Rules {
+    fn include(self, keyword: &str) -> bool {
+        matches!(self, Self::All | Self::Tidy)
+            || match keyword {
+                "required" | "enum" | "const" | "$ref" | "allOf" => true,
+                "properties" | "additionalProperties" | "items" | "prefixItems" | "additionalItems" => true,
+                "anyOf" | "oneOf" => self == Self::ShapeAndUnions,
+                _ => false,
+            }
     }
 }
 
 /// One pass of a schema over a value.
 pub struct Checker<'s, 'v> {
     pub schema: &'v mut Schema<'s>,
+    pub allowance: &'v mut Allowance,
+    pub patterns: &'v mut Patterns,
+    pub strictness: Strictness,
+    pub rules: Rules,
+    /// Whether something has passed that [`Rules::Tidy`] may fail.
+    pub may_be_untidy: bool,
     pub draft: Draft,
     /// `None` while only a verdict is wanted, as for the branches of a union. The first fault then ends the work.
     pub findings: Option<Findings<'v>>,
@@ -92,28 +77,47 @@ struct Preview<'s> {
 }
 
 impl<'s: 'v, 'v> Checker<'s, 'v> {
-    pub fn run(schema: &'v mut Schema<'s>, value: Node<'v>) -> (Verdict, Findings<'v>) {
-        let root = schema.root;
-        Self::new(schema, Draft::Current, 0).explain(|checker| checker.apply(root, value, &mut []))
-    }
-
-    fn new(schema: &'v mut Schema<'s>, draft: Draft, depth: usize) -> Self {
-        Self { schema, draft, findings: None, members: Members::default(), remembered: BTreeMap::new(), depth }
+    pub fn new(
+        schema: &'v mut Schema<'s>,
+        allowance: &'v mut Allowance,
+        patterns: &'v mut Patterns,
+        strictness: Strictness,
+        rules: Rules,
+    ) -> Self {
+        Self {
+            schema,
+            allowance,
+            patterns,
+            strictness,
+            rules,
+            may_be_untidy: false,
+            draft: Draft::Current,
+            findings: None,
+            members: Members::default(),
+            remembered: BTreeMap::new(),
+            depth: 0,
+        }
     }
 
     /// A checker that carries on from here with values of another document, and gives only verdicts.
     pub fn for_other_document(&mut self) -> Checker<'s, '_> {
-        Checker::new(self.schema, self.draft, self.depth)
+        let fresh = Checker::new(self.schema, self.allowance, self.patterns, self.strictness, self.rules);
+        Checker { draft: self.draft, depth: self.depth, ..fresh }
     }
 
     /// Applies a schema, or a part of one, to a value.
     pub fn apply(&mut self, schema: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
-        self.schema.allowance.spend(4 + evaluated.len());
+        self.allowance.spend(4 + evaluated.len());
         if !schema.is_object() {
-            return self.require(schema.raw() != "false", value, Problem::NotAllowed);
+            return match schema.raw() {
+                "false" => self.require(false, value, Problem::NotAllowed),
+                // PHP and Lua write an empty object as `[]`.
+                "true" | "null" | "[]" => Verdict::Pass,
+                _ => give_up(evaluated, Verdict::Unknown),
+            };
         }
-        if self.depth >= limits::CHECK_DEPTH || self.schema.allowance.is_spent() {
-            return give_up(evaluated);
+        if self.depth >= limits::CHECK_DEPTH || self.allowance.is_spent() {
+            return give_up(evaluated, Verdict::Unfinished);
         }
         let outer_draft = self.draft;
         self.depth += 1;
@@ -132,7 +136,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
             return self.reference(reference, value, evaluated);
         }
         // What else is wrong with a value of the wrong type would only distract.
-        let typed = preview.types.map_or(Verdict::Pass, |types| self.types(types, value));
+        let typed = preview.types.map_or(Verdict::Pass, |types| self.types(schema, types, value));
         if typed == Verdict::Fail || !preview.has_other_rules {
             return typed;
         }
@@ -145,12 +149,12 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     fn preview(&mut self, schema: Node<'s>, value: Node) -> Preview<'s> {
         let mut preview = Preview::default();
         for rule in schema.children() {
-            match &*paid_key(rule, self.schema.allowance) {
+            match &*paid_key(rule, self.allowance) {
                 "type" => preview.types = Some(rule),
                 "description" | "title" | "default" => {}
                 "nullable" => preview.is_nullable = rule.raw() == "true",
                 "$schema" => {
-                    self.schema.allowance.spend_on_text(rule.raw().len());
+                    self.allowance.spend_on_text(rule.raw().len());
                     self.draft = Draft::named(rule);
                 }
                 other => {
@@ -164,7 +168,8 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
                 }
             }
         }
-        preview.unevaluated = preview.unevaluated.filter(|_| self.draft == Draft::Current);
+        preview.unevaluated =
+            preview.unevaluated.filter(|_| self.draft == Draft::Current && self.rules.include("unevaluatedItems"));
         preview
     }
 
@@ -174,14 +179,17 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
 
     /// Applies one member of `schema`. A keyword that is newer than the schema's draft means nothing in it.
     fn keyword(&mut self, schema: Node<'s>, rule: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
-        let name = paid_key(rule, self.schema.allowance);
+        let name = paid_key(rule, self.allowance);
         match &*name {
+            "type" | "description" | "title" | "default" => Verdict::Pass,
+            name if !self.rules.include(name) => give_up(evaluated, Verdict::Unfinished),
             "const" if self.draft >= Draft::V6 => self.constant(rule, value),
             _ if rule.is_null() => Verdict::Pass,
             "enum" => self.listed(rule, value),
             "$ref" | "$dynamicRef" | "$recursiveRef" => self.reference(rule, value, evaluated),
             "allOf" => self.all_of(rule, value, evaluated),
             "extends" if self.draft == Draft::V3 => self.all_of(rule, value, evaluated),
+            "disallow" if self.draft == Draft::V3 => Verdict::Unknown,
             "anyOf" => self.any_of(rule, value, evaluated),
             "oneOf" => self.one_of(rule, value, evaluated),
             "not" => self.not(rule, value),
@@ -202,7 +210,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         evaluated: &mut Evaluated,
     ) -> Verdict {
         let mut own: Vec<_> = value.children().map(|_| Verdict::Fail).collect();
-        self.schema.allowance.spend(own.len());
+        self.allowance.spend(own.len());
         let verdict = self.keywords(schema, value, &mut own);
         evaluated.fill(Verdict::Pass);
         // After a fault the marks are incomplete.
@@ -216,9 +224,9 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
 
     fn reference(&mut self, reference: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
         /// Cheaper references are not worth the memory.
-        const STEPS_TO_REMEMBER: usize = 500;
-        let Some(target) = self.schema.references.follow(reference, self.schema.allowance) else {
-            return give_up(evaluated);
+        const STEPS_TO_REMEMBER: u64 = 500;
+        let Some(target) = self.schema.references.follow(reference, self.allowance) else {
+            return give_up(evaluated, Verdict::Unknown);
         };
         if !evaluated.is_empty() {
             return self.apply(target, value, evaluated);
@@ -227,14 +235,14 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         if let Some(verdict) = self.recall(key) {
             return verdict;
         }
-        let before = self.schema.allowance.left();
+        let before = self.allowance.spent();
         let outer = self.findings.as_mut().map(std::mem::take);
         let verdict = self.apply(target, value, &mut []);
         let found = std::mem::replace(&mut self.findings, outer);
         if let Some(found) = &found {
             self.adopt(found);
         }
-        if before - self.schema.allowance.left() >= STEPS_TO_REMEMBER && self.remembered.len() < limits::CHECK_MEMOS {
+        if self.allowance.spent() - before >= STEPS_TO_REMEMBER && self.remembered.len() < limits::CHECK_MEMOS {
             self.remembered.insert(key, (verdict, found));
         }
         verdict
@@ -244,7 +252,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     fn recall(&mut self, key: (usize, usize)) -> Option<Verdict> {
         let (verdict, found) = self.remembered.get(&key)?;
         if let (Verdict::Fail, Some(findings)) = (verdict, &mut self.findings) {
-            findings.absorb(found.as_ref()?, self.schema.allowance);
+            findings.absorb(found.as_ref()?, self.allowance);
         }
         Some(*verdict)
     }
@@ -253,12 +261,12 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     pub fn all<T>(&mut self, items: impl Iterator<Item = T>, mut test: impl FnMut(&mut Self, T) -> Verdict) -> Verdict {
         let mut verdict = Verdict::Pass;
         for item in items {
-            self.schema.allowance.spend(1);
-            if self.schema.allowance.is_spent() {
-                return verdict.and(Verdict::Unknown);
+            self.allowance.spend(1);
+            if self.allowance.is_spent() {
+                return verdict.and(Verdict::Unfinished);
             }
             verdict = verdict.and(test(self, item));
-            if verdict == Verdict::Fail && self.findings.as_ref().is_none_or(Findings::is_complete) {
+            if verdict == Verdict::Fail && self.findings.is_none() {
                 break;
             }
         }
@@ -276,12 +284,12 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         verdict
     }
 
-    /// Applies a schema on a condition. If that is unknown, the value can pass but not fail.
+    /// Applies a schema on a condition. If that is undecided, the value can pass but not fail.
     pub fn apply_if(&mut self, condition: Verdict, schema: Node<'s>, value: Node<'v>) -> Verdict {
         match condition {
             Verdict::Pass => self.apply(schema, value, &mut []),
-            Verdict::Unknown => self.probe(schema, value, &mut []).or(Verdict::Unknown),
             Verdict::Fail => Verdict::Pass,
+            undecided => self.probe(schema, value, &mut []).or(undecided),
         }
     }
 
@@ -294,21 +302,50 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
 
     pub fn adopt(&mut self, found: &Findings<'v>) {
         if let Some(findings) = &mut self.findings {
-            findings.absorb(found, self.schema.allowance);
+            findings.absorb(found, self.allowance);
         }
     }
 
     /// Passes the verdict on, and notes the problem if it is a failure.
     pub fn require(&mut self, verdict: impl Into<Verdict>, value: Node<'v>, problem: Problem<'v>) -> Verdict {
+        self.require_or_mend(verdict, value, problem, |_| None)
+    }
+
+    /// The same for a problem that an edit may mend. That is looked for only in a pass that mends faults.
+    pub fn require_or_mend(
+        &mut self,
+        verdict: impl Into<Verdict>,
+        value: Node<'v>,
+        problem: Problem<'v>,
+        find_edit: impl FnOnce(&mut Self) -> Option<Edit>,
+    ) -> Verdict {
         let verdict = verdict.into();
-        if let (Verdict::Fail, Some(findings)) = (verdict, &mut self.findings) {
-            findings.note(value, problem, self.schema.allowance);
+        if verdict != Verdict::Fail || self.findings.is_none() {
+            return verdict;
         }
-        verdict
+        let edit = if self.rules == Rules::All { find_edit(self) } else { None };
+        self.fail(value, problem, edit)
+    }
+
+    pub fn fail(&mut self, value: Node<'v>, problem: Problem<'v>, edit: Option<Edit>) -> Verdict {
+        if let Some(findings) = &mut self.findings {
+            findings.note(value, problem, edit, self.allowance);
+        }
+        Verdict::Fail
+    }
+
+    /// A member of an object in the schema, with null taken as absent.
+    pub fn get(&mut self, object: Node<'s>, key: &str) -> Option<Node<'s>> {
+        self.schema.members.find(object, key, self.allowance).filter(|member| !member.is_null())
+    }
+
+    /// Whether an object in the schema has this key.
+    pub fn declares(&mut self, object: Node<'s>, key: &str) -> bool {
+        self.schema.members.find(object, key, self.allowance).is_some()
     }
 
     /// A member of an object in the value.
     pub fn member(&mut self, object: Node<'v>, key: &str) -> Option<Node<'v>> {
-        self.members.find(object, key, self.schema.allowance)
+        self.members.find(object, key, self.allowance)
     }
 }

@@ -40,6 +40,15 @@ impl<'a> Decimal<'a> {
         self.exponent >= 0
     }
 
+    /// Only its sign and digits. `None` if it is no integer, or longer than any that fits in 64 bits.
+    pub fn as_plain_integer(&self) -> Option<String> {
+        const MOST_DIGITS: i64 = 20;
+        let zeros = usize::try_from(self.exponent).ok().filter(|_| self.magnitude() <= MOST_DIGITS)?;
+        let sign = if self.is_negative { "-" } else { "" };
+        let digits = if self.written.is_empty() { "0".into() } else { self.written.replace('.', "") };
+        Some(format!("{sign}{digits}{}", "0".repeat(zeros)))
+    }
+
     pub fn compare(&self, other: &Self) -> Ordering {
         let by_size = self.magnitude().cmp(&other.magnitude()).then_with(|| self.digits().cmp(other.digits()));
         self.sign().cmp(&other.sign()).then(if self.is_negative { by_size.reverse() } else { by_size })

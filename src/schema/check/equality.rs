@@ -8,12 +8,12 @@ use crate::{
     schema::{
         Allowance,
         resolve::{
-            members::{NARROW, address, paid_key},
+            members::{NARROW, address, by_key},
             types::Type,
         },
     },
 };
-use std::{borrow::Cow, collections::BTreeMap};
+use std::collections::BTreeMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// What sorting or searching costs for each entry.
@@ -121,7 +121,7 @@ fn is_among<'a>(candidates: impl Iterator<Item = Node<'a>>, value: Node, allowan
     Some(false)
 }
 
-fn paid_fingerprint(value: Node, allowance: &mut Allowance) -> u64 {
+pub fn paid_fingerprint(value: Node, allowance: &mut Allowance) -> u64 {
     allowance.spend(STEPS_PER_ENTRY);
     let chain = |seed, hash: u64| xxh3_64_with_seed(&hash.to_le_bytes(), seed);
     let kind = Type::of(value);
@@ -138,12 +138,4 @@ fn paid_fingerprint(value: Node, allowance: &mut Allowance) -> u64 {
             chain(xxh3_64_with_seed(key.as_bytes(), hash), paid_fingerprint(member, allowance))
         }),
     }
-}
-
-fn by_key<'a>(object: Node<'a>, allowance: &mut Allowance) -> BTreeMap<Cow<'a, str>, Node<'a>> {
-    let entry = |member| {
-        allowance.spend(STEPS_PER_ENTRY);
-        (paid_key(member, allowance), member)
-    };
-    object.children().map(entry).collect()
 }

@@ -2,17 +2,13 @@
 
 use crate::{
     json::Node,
-    schema::resolve::{
-        members::{address, encloses},
-        types::{Type, Types},
-    },
+    schema::resolve::types::{Type, Types},
 };
 use std::fmt::{self, Display, Formatter};
 
 /// One thing that is wrong with a value, in words that a model can act on, such as `items[2].qty: must be at least 1`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Fault {
-    /// Empty for the value as a whole.
     path: String,
     words: String,
 }
@@ -31,6 +27,7 @@ pub enum Problem<'a> {
     /// The schema is `false`, as for a property that is not among those listed.
     NotAllowed,
     NullForOptional,
+    BlankForOptional,
     /// With the bound and the schema of `contains`.
     TooFewMatch(usize, Node<'a>),
     TooManyMatch(usize, Node<'a>),
@@ -39,13 +36,35 @@ pub enum Problem<'a> {
     Plain(&'static str),
 }
 
+impl<'a> Problem<'a> {
+    /// Words that tell this kind of problem from others, and the rule that is broken if the problem names it.
+    pub fn kind_and_rule(self) -> ([&'static str; 2], Option<Node<'a>>) {
+        match self {
+            Self::WrongType(_) => (["type", ""], None),
+            Self::NotTheConstant(rule) => (["const", ""], Some(rule)),
+            Self::NotListed(rule) => (["enum", ""], Some(rule)),
+            Self::Missing(name) => (["required", ""], Some(name)),
+            Self::NotAllowed => (["false", ""], None),
+            Self::NullForOptional => (["null", ""], None),
+            Self::BlankForOptional => (["blank", ""], None),
+            Self::TooFewMatch(_, rule) => (["minContains", ""], Some(rule)),
+            Self::TooManyMatch(_, rule) => (["maxContains", ""], Some(rule)),
+            Self::Rule(before, rule, after) => ([before, after], Some(rule)),
+            Self::Plain(words) => ([words, ""], None),
+        }
+    }
+}
+
 impl Fault {
     pub(super) fn not_json() -> Self {
-        Self { path: String::new(), words: "must be valid JSON".into() }
+        Self { path: shown_path(""), words: "must be valid JSON".into() }
     }
 
-    pub(super) fn new(root: Node, value: Node, problem: Problem) -> Self {
-        let mut path = path(root, value);
+    pub(super) fn new(value: Node, problem: Problem) -> Self {
+        let path = match problem {
+            Problem::Missing(name) => value.path_to(&name.as_text().map_or_else(|| name.key(), |name| name.decode())),
+            _ => value.path(),
+        };
         let words = match problem {
             Problem::WrongType(wanted) => {
                 let names: Vec<_> = wanted.iter().map(Type::name).collect();
@@ -53,12 +72,10 @@ impl Fault {
             }
             Problem::NotTheConstant(constant) => format!("must be {}", quoted(constant)),
             Problem::NotListed(list) => format!("must be one of {}", quoted(list)),
-            Problem::Missing(name) => {
-                push_key(&mut path, &name.as_text().map_or_else(|| name.key(), |name| name.decode()));
-                "is required".into()
-            }
+            Problem::Missing(_) => "is required".into(),
             Problem::NotAllowed => "is not allowed".into(),
             Problem::NullForOptional => "must not be null; leave it out instead".into(),
+            Problem::BlankForOptional => "must not be empty; leave it out instead".into(),
             Problem::TooFewMatch(least, wanted) => {
                 format!("at least {least} of its items must match {}", quoted(wanted))
             }
@@ -66,40 +83,19 @@ impl Fault {
             Problem::Rule(before, rule, after) => format!("{before} {}{after}", quoted(rule)),
             Problem::Plain(words) => words.into(),
         };
-        Self { path: shortened(&path, 200), words }
+        Self { path: shown_path(&path), words }
     }
 }
 
 impl Display for Fault {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        write!(out, "{}: {}", if self.path.is_empty() { "(top level)" } else { &self.path }, self.words)
+        write!(out, "{}: {}", self.path, self.words)
     }
 }
 
-/// Such as `items[2].qty`. It is worked out from the root, so that a check that finds nothing keeps no path.
-fn path(root: Node, value: Node) -> String {
-    let mut path = String::new();
-    let mut outer = root;
-    while address(outer) != address(value)
-        && let Some((position, inner)) = outer.children().enumerate().find(|(_, child)| encloses(*child, value))
-    {
-        if outer.is_array() {
-            path.push_str(&format!("[{position}]"));
-        } else {
-            push_key(&mut path, &inner.key());
-        }
-        outer = inner;
-    }
-    path
-}
-
-fn push_key(path: &mut String, key: &str) {
-    let key = shortened(key, 64);
-    if !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c)) {
-        path.extend([if path.is_empty() { "" } else { "." }, &key]);
-    } else {
-        path.push_str(&format!("[{key:?}]"));
-    }
+/// A path as the model and the client are told it.
+pub fn shown_path(path: &str) -> String {
+    if path.is_empty() { "(top level)".into() } else { shortened(path, 200) }
 }
 
 /// The start of a part of the schema, on one line.

@@ -1,7 +1,8 @@
-//! The values of `format` that are checked: those of OpenAI's strict mode, and `uri`.
+//! The values of `format` that are checked: those of OpenAI's strict mode, `uri`, and the common ones of pydantic,
+//! zod and OpenAPI.
 
 use crate::schema::resolve::{draft::Draft, uri};
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 /// A kind of string.
 pub struct Format {
@@ -22,7 +23,17 @@ pub fn named(name: &str, draft: Draft) -> Option<Format> {
         "ipv4" => (|text| text.parse::<Ipv4Addr>().is_ok(), "must be an IPv4 address"),
         "ipv6" => (|text| text.parse::<Ipv6Addr>().is_ok(), "must be an IPv6 address"),
         "uuid" => (is_uuid, "must be a UUID: hexadecimal digits in groups of 8-4-4-4-12"),
-        "uri" => (is_uri, "must be an absolute URI, with a scheme and no spaces"),
+        "uuid1" => (|text| is_uuid_of_version(text, b'1'), "must be a UUID of version 1"),
+        "uuid3" => (|text| is_uuid_of_version(text, b'3'), "must be a UUID of version 3"),
+        "uuid4" => (|text| is_uuid_of_version(text, b'4'), "must be a UUID of version 4"),
+        "uuid5" => (|text| is_uuid_of_version(text, b'5'), "must be a UUID of version 5"),
+        "uuid7" => (|text| is_uuid_of_version(text, b'7'), "must be a UUID of version 7"),
+        "ipvanyaddress" => (|text| text.parse::<IpAddr>().is_ok(), "must be an IPv4 or IPv6 address"),
+        "base64" | "byte" => (|text| is_base64(text, b"+/"), "must be in base64"),
+        "base64url" => (|text| is_base64(text, b"-_"), "must be in URL-safe base64"),
+        // These say how a string is used, and take any.
+        "password" | "binary" | "path" => (|_| true, ""),
+        "uri" | "url" => (is_uri, "must be an absolute URI, with a scheme and no spaces"),
         _ => return None,
     };
     Some(Format { accepts, demand })
@@ -75,9 +86,9 @@ fn fields<const N: usize>(text: &str, separator: char, widths: [usize; N]) -> Op
     parts.next().is_none().then_some(numbers)
 }
 
-/// ISO 8601's form, which unlike RFC 3339's allows fractions and skipped units. Clients' libraries write both.
+/// ISO 8601's form, which unlike RFC 3339's allows fractions, skipped units and a sign. Clients' libraries write them.
 fn is_duration(text: &str) -> bool {
-    let Some(amounts) = text.strip_prefix('P') else { return false };
+    let Some(amounts) = text.strip_prefix("-P").or(text.strip_prefix('P')) else { return false };
     match amounts.split_once('T') {
         Some((date, time)) => has_units(date, "YMD") && !time.is_empty() && has_units(time, "HMS"),
         None => !amounts.is_empty() && (has_units(amounts, "YMD") || has_units(amounts, "W")),
@@ -126,6 +137,16 @@ fn is_label(label: &str) -> bool {
 
 fn is_uuid(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit())
+}
+
+fn is_uuid_of_version(text: &str, version: u8) -> bool {
+    is_uuid(text) && text.as_bytes().get(14) == Some(&version)
+}
+
+/// With or without padding and line breaks. `symbols` are the two digits beyond letters and numerals.
+fn is_base64(text: &str, symbols: &[u8]) -> bool {
+    let digits = text.trim_end_matches(['=', '\r', '\n']).bytes().filter(|b| !b"\r\n".contains(b));
+    digits.clone().all(|b| b.is_ascii_alphanumeric() || symbols.contains(&b)) && digits.count() % 4 != 1
 }
 
 /// Only what every parser of URLs insists on.

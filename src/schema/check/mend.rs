@@ -1,17 +1,42 @@
-//! Mends the three slips that have only one reading: JSON inside a string, a listed word in another letter case, and
-//! null for an optional property that takes none. Everything else keeps its bytes.
+//! Edits the text of a value, so that all that is not mended keeps its bytes.
 
-use super::{equality::equal, fault::Problem, scalars::paid_text};
+use super::fault::shown_path;
 use crate::{
-    json::{Document, Node},
-    schema::{
-        Allowance,
-        resolve::{members::address, types::Types},
-    },
+    json::Node,
+    limits,
+    schema::{Allowance, resolve::members::address},
 };
 use std::{collections::BTreeMap, rc::Rc};
 
-/// Changes to strings and nulls in one document.
+/// A value after one or more rounds of edits.
+pub struct Mended {
+    pub text: String,
+    /// The first few places that were edited.
+    pub paths: Vec<String>,
+    has_unquoted_null: bool,
+    has_removed_member: bool,
+}
+
+impl Mended {
+    /// A whole value that gives way to `text`, because of what stood at `place`.
+    pub fn replaced(text: String, place: Node) -> Self {
+        Self { text, paths: vec![shown_path(&place.path())], has_unquoted_null: false, has_removed_member: false }
+    }
+
+    /// This round together with those before it. `None` if the string `"null"` may have become a missing key, which is
+    /// two guesses on top of each other.
+    pub fn after(mut self, earlier: &Self) -> Option<Self> {
+        if earlier.has_unquoted_null && self.has_removed_member {
+            return None;
+        }
+        self.has_unquoted_null |= earlier.has_unquoted_null;
+        self.paths.retain(|path| !earlier.paths.contains(path));
+        self.paths = earlier.paths.iter().cloned().chain(self.paths).take(limits::FAULTS).collect();
+        Some(self)
+    }
+}
+
+/// Changes to the values of one document.
 #[derive(Default)]
 pub struct Edits<'a> {
     /// By the address of the value, and so in the order of the text.
@@ -20,47 +45,33 @@ pub struct Edits<'a> {
 
 /// How one value is mended.
 #[derive(Clone, PartialEq, Eq)]
-enum Edit {
-    /// With this JSON.
+pub enum Edit {
+    /// With this JSON, which it spells in another way.
     Replace(Rc<str>),
+    /// With this JSON, which is the value in quotes or brackets.
+    Convert(Rc<str>),
     RemoveMember,
-    /// Two rules want different things of the value.
+    /// The value has two readings, or two rules want different things of it. Nothing is mended then, not even for
+    /// another branch of a union.
     Disputed,
 }
 
 impl<'a> Edits<'a> {
-    /// Adds the edit that mends a problem, and says whether there is one.
-    pub fn propose(&mut self, value: Node<'a>, problem: Problem, allowance: &mut Allowance) -> bool {
-        let replacement = match problem {
-            Problem::NullForOptional => {
-                self.add(value, Edit::RemoveMember);
-                return true;
-            }
-            _ if !value.is_string() => None,
-            Problem::WrongType(wanted) => unquoted(value, wanted, allowance),
-            Problem::NotTheConstant(constant) => meant(value, std::iter::once(constant), allowance),
-            Problem::NotListed(list) => meant(value, list.children(), allowance),
-            _ => None,
-        };
-        let Some(replacement) = replacement else { return false };
-        self.add(value, Edit::Replace(replacement));
-        true
-    }
-
     pub fn absorb(&mut self, other: &Self, allowance: &mut Allowance) {
         allowance.spend(16 * other.edits.len());
         other.edits.values().for_each(|(value, edit)| self.add(*value, edit.clone()));
     }
 
-    fn add(&mut self, value: Node<'a>, edit: Edit) {
+    pub fn add(&mut self, value: Node<'a>, edit: Edit) {
         let (_, earlier) = self.edits.entry(address(value)).or_insert_with(|| (value, edit.clone()));
         if *earlier != edit {
             *earlier = Edit::Disputed;
         }
     }
 
-    /// The text of `root` after the edits. `None` if one is disputed.
-    pub fn apply(&self, root: Node) -> Option<String> {
+    /// `root` after the edits. `None` if there are none, or one is disputed.
+    pub fn apply(&self, root: Node) -> Option<Mended> {
+        self.edits.first_key_value()?;
         let text = root.raw();
         let mut out = String::with_capacity(text.len());
         let mut copied = 0;
@@ -69,12 +80,18 @@ impl<'a> Edits<'a> {
             out.push_str(text.get(copied..start)?);
             copied = start + value.raw().len();
             match edit {
-                Edit::Replace(json) => out.push_str(json),
+                Edit::Replace(json) | Edit::Convert(json) => out.push_str(json),
                 Edit::RemoveMember => copied += remove_member(&mut out, *value, text.get(copied..)?)?,
                 Edit::Disputed => return None,
             }
         }
-        Some(out + text.get(copied..)?)
+        let has = |wanted: Edit| self.edits.values().any(|(_, edit)| *edit == wanted);
+        Some(Mended {
+            text: out + text.get(copied..)?,
+            paths: self.edits.values().take(limits::FAULTS).map(|(value, _)| shown_path(&value.path())).collect(),
+            has_unquoted_null: has(Edit::Replace("null".into())),
+            has_removed_member: has(Edit::RemoveMember),
+        })
     }
 }
 
@@ -97,38 +114,4 @@ fn remove_member(out: &mut String, member: Node, rest: &str) -> Option<usize> {
         out.truncate(before.len());
     }
     Some(0)
-}
-
-/// The JSON that a string holds, if it is of one of the wanted types.
-fn unquoted(string: Node, wanted: Types, allowance: &mut Allowance) -> Option<Rc<str>> {
-    allowance.spend(32 + string.raw().len());
-    let text = paid_text(string, allowance);
-    let held = Document::parse(&text).ok()?;
-    wanted.iter().any(|kind| kind.includes(held.root())).then(|| held.root().raw().into())
-}
-
-/// The only one of the allowed values that a string spells in another letter case, or holds as JSON.
-fn meant<'s>(string: Node, allowed: impl Iterator<Item = Node<'s>>, allowance: &mut Allowance) -> Option<Rc<str>> {
-    allowance.spend(32 + string.raw().len());
-    let text = paid_text(string, allowance);
-    let held = Document::parse(&text).ok();
-    let mut found: Option<Node> = None;
-    for candidate in allowed {
-        let is_meant = if candidate.is_string() {
-            let listed = paid_text(candidate, allowance);
-            let lowered = text.chars().flat_map(char::to_lowercase).inspect(|_| allowance.spend(1));
-            lowered.eq(listed.chars().flat_map(char::to_lowercase))
-        } else {
-            held.as_ref().is_some_and(|held| equal(held.root(), candidate, allowance))
-        };
-        allowance.spend(1);
-        if allowance.is_spent() || (is_meant && found.is_some_and(|found| !equal(found, candidate, allowance))) {
-            return None;
-        }
-        if is_meant {
-            found = Some(candidate);
-        }
-    }
-    // A short string may stand for a long number.
-    found.inspect(|found| allowance.spend(found.raw().len())).map(|found| found.raw().into())
 }

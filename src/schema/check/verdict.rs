@@ -1,10 +1,15 @@
-//! Logic with three values, so that a rule that cannot be checked decides nothing, even under `not`.
+//! Logic with undecided values, so that a rule that is not checked decides nothing, even under `not`.
 
-/// Whether a value keeps a rule.
+/// Whether a value keeps a rule. Those between `Fail` and `Pass` are undecided, and say why.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Fail,
+    /// A limit on work or depth was reached.
+    Unfinished,
+    /// The rule is not understood.
     Unknown,
+    /// The rule is only a hint.
+    Hinted,
     Pass,
 }
 
@@ -20,8 +25,8 @@ impl Verdict {
     pub fn negated(self) -> Self {
         match self {
             Self::Fail => Self::Pass,
-            Self::Unknown => Self::Unknown,
             Self::Pass => Self::Fail,
+            undecided => undecided,
         }
     }
 }
@@ -39,20 +44,26 @@ impl From<Option<bool>> for Verdict {
 }
 
 /// How many of some tests passed, as a range: those with no verdict may have or not.
-#[derive(Default)]
 pub struct Tally {
     least: usize,
     most: usize,
+    /// The worst reason why one had no verdict.
+    doubt: Verdict,
 }
 
 impl Tally {
+    pub const EMPTY: Self = Self { least: 0, most: 0, doubt: Verdict::Pass };
+
     pub fn add(&mut self, verdict: Verdict) {
-        self.least += usize::from(verdict == Verdict::Pass);
-        self.most += usize::from(verdict != Verdict::Fail);
+        if verdict != Verdict::Fail {
+            self.least += usize::from(verdict == Verdict::Pass);
+            self.most += 1;
+            self.doubt = self.doubt.and(verdict);
+        }
     }
 
     pub fn is_at_least(&self, count: usize) -> Verdict {
-        if self.least >= count { Verdict::Pass } else { Verdict::from(self.most >= count).and(Verdict::Unknown) }
+        if self.least >= count { Verdict::Pass } else { Verdict::from(self.most >= count).and(self.doubt) }
     }
 
     pub fn is_at_most(&self, count: usize) -> Verdict {
@@ -71,7 +82,7 @@ pub fn mark(evaluated: &mut Evaluated, position: usize, verdict: Verdict) {
 }
 
 /// For a schema that could not be applied, and so may have dealt with anything.
-pub fn give_up(evaluated: &mut Evaluated) -> Verdict {
-    evaluated.iter_mut().for_each(|mark| *mark = mark.or(Verdict::Unknown));
-    Verdict::Unknown
+pub fn give_up(evaluated: &mut Evaluated, reason: Verdict) -> Verdict {
+    evaluated.iter_mut().for_each(|mark| *mark = mark.or(reason));
+    reason
 }

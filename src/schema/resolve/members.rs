@@ -7,6 +7,9 @@ use std::{borrow::Cow, collections::BTreeMap};
 /// Up to this many members or items, a scan is faster than an index.
 pub const NARROW: usize = 32;
 
+/// What a search of an index costs.
+const STEPS_PER_SEARCH: usize = 16;
+
 /// An index of each wide object that has been looked into.
 #[derive(Default)]
 pub struct Members<'a> {
@@ -16,7 +19,6 @@ pub struct Members<'a> {
 impl<'a> Members<'a> {
     /// The member of `object` under `key`, even if it is null. Of repeated keys the last counts.
     pub fn find(&mut self, object: Node<'a>, key: &str, allowance: &mut Allowance) -> Option<Node<'a>> {
-        const STEPS_PER_SEARCH: usize = 16;
         if !object.is_object() {
             return None;
         }
@@ -34,10 +36,19 @@ impl<'a> Members<'a> {
         if members.next().is_none() {
             return found;
         }
-        let index: BTreeMap<_, _> = object.children().map(|member| (paid_key(member, allowance), member)).collect();
-        allowance.spend(index.len() * STEPS_PER_SEARCH);
+        let index = by_key(object, allowance);
         self.indexes.entry(address(object)).or_insert(index).get(key).copied()
     }
+}
+
+/// An object's members. Of repeated keys the last counts.
+pub fn by_key<'a>(object: Node<'a>, allowance: &mut Allowance) -> BTreeMap<Cow<'a, str>, Node<'a>> {
+    let mut members = BTreeMap::new();
+    for member in object.children() {
+        allowance.spend(STEPS_PER_SEARCH);
+        members.insert(paid_key(member, allowance), member);
+    }
+    members
 }
 
 /// A member's key. Only one with escapes takes time to read.

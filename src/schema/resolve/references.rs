@@ -6,7 +6,7 @@ use super::{
     members::{Members, address, encloses},
     uri,
 };
-use crate::{json::Node, limits};
+use crate::{json::Node, limits, url};
 use std::{borrow::Cow, collections::BTreeMap};
 
 /// The targets of one schema's references.
@@ -27,7 +27,11 @@ impl<'a> References<'a> {
         allowance.spend(reference.raw().len());
         let text = reference.as_text()?.decode();
         let (location, fragment) = text.split_once('#').unwrap_or((&text, ""));
-        let names = self.names.get_or_insert_with(|| Names::gather(self.root, allowance));
+        if self.names.is_none() && !allowance.is_spent() {
+            // Names that were gathered only in part would mislead the next check.
+            self.names = Some(Names::gather(self.root, allowance)).filter(|_| !allowance.is_spent());
+        }
+        let names = self.names.as_ref()?;
         let mut position = names.resource_around(reference);
         if !location.is_empty() {
             let uri = uri::join(&names.resources.get(position)?.uri, location);
@@ -35,7 +39,7 @@ impl<'a> References<'a> {
             position = *names.positions.get(&uri)?;
         }
         let resource = names.resources.get(position)?.schema;
-        let decoded = uri::percent_decode(fragment);
+        let decoded = url::decode_segment(fragment);
         if reference.key() != "$ref" && names.has_dynamic_anchor(&decoded, position) {
             return names.dynamic_target(&decoded);
         }

@@ -1,7 +1,5 @@
 //! As much of RFC 3986 as it takes to match a `$ref` with an `$id`.
 
-use std::borrow::Cow;
-
 /// Resolves a reference without a fragment against a base.
 pub fn join(base: &str, reference: &str) -> String {
     if scheme(reference).is_some() {
@@ -34,9 +32,4 @@ pub fn scheme(uri: &str) -> Option<&str> {
     let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
         && scheme.bytes().all(|b| b.is_ascii_alphanumeric() || b"+-.".contains(&b));
     is_scheme.then_some(scheme)
-}
-
-/// Replaces each `%XX` by its byte.
-pub fn percent_decode(text: &str) -> Cow<'_, str> {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy()
 }

@@ -76,9 +76,9 @@ impl<'a, 'w> Walk<'a, 'w> {
     /// Whoever asked for the parts will look up about a dozen keywords in each.
     fn pay_for_reading(&mut self, part: Node) -> Result<(), Obstacle<'a>> {
         const LOOKUPS: usize = 12;
-        let before = self.allowance.left();
+        let before = self.allowance.spent();
         part.children().for_each(|keyword| drop(paid_key(keyword, self.allowance)));
-        self.allowance.spend(LOOKUPS * (1 + before - self.allowance.left()));
+        self.allowance.spend(LOOKUPS.saturating_mul(1 + (self.allowance.spent() - before) as usize));
         if self.allowance.is_spent() { Err(Obstacle::Limit) } else { Ok(()) }
     }
 }

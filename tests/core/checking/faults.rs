@@ -57,13 +57,24 @@ fn a_union_reports_the_branch_that_was_meant() {
 }
 
 #[test]
-fn faults_are_few_and_short_and_those_that_cannot_be_mended_come_first() {
+fn faults_are_short_and_those_that_cannot_be_mended_come_first() {
     let Invalid(faults) = judge(r#"["1","1","1","1","1","1",true]"#, r#"{"items":{"type":"integer"}}"#) else {
         panic!()
     };
-    assert_eq!(faults.len(), 5);
+    assert_eq!(faults.len(), 7);
     assert_eq!(faults[0], "[6]: must be of type integer, not boolean");
     let schema = json!({"additionalProperties": {"enum": (0..5000).collect::<Vec<_>>()}});
     let Invalid(faults) = judge(&json!({"é".repeat(5000): -1}).to_string(), &schema.to_string()) else { panic!() };
     assert!(faults[0].chars().count() < 300, "{}", faults[0]);
+}
+
+#[test]
+fn every_kind_of_fault_is_listed_and_all_are_counted() {
+    let row = json!({"properties": {"name": {"maxLength": 1}, "qty": {"minimum": 1}}, "required": ["id"]});
+    let mut rows = vec![json!({"id": 1, "name": "long"}); 500];
+    rows.extend([json!({"id": 1, "qty": 0}), json!({})]);
+    let checked = check(&json!(rows).to_string(), &json!({"items": row}).to_string(), Strictness::Strict);
+    let Invalid(faults) = outcome(&checked) else { panic!() };
+    assert_eq!((faults.len(), checked.fault_count), (20, 502));
+    assert_eq!(faults[18..], ["[500].qty: must be at least 1", "[501].id: is required"]);
 }

@@ -7,7 +7,7 @@ mod rules;
 mod work;
 
 use serde_json::{Map, Value, json};
-use toolgate::schema::{Coverage, Strictness, Validator};
+use toolgate::schema::{Checked, Coverage, Strictness, Validator};
 
 #[derive(Debug, PartialEq)]
 enum Outcome {
@@ -19,13 +19,20 @@ use Outcome::*;
 
 /// Also says whether the allowance ran out.
 fn judge_within(value: &str, schema: &str) -> (Outcome, bool) {
-    let checked = Validator::for_input(value.len() + schema.len()).check(value, schema, Strictness::Strict);
-    let outcome = match checked.mended {
-        Some(json) => Mended(json.into_string()),
+    let checked = check(value, schema, Strictness::Strict);
+    (outcome(&checked), checked.coverage == Coverage::Unfinished)
+}
+
+fn check(value: &str, schema: &str, strictness: Strictness) -> Checked {
+    Validator::for_input(schema.len()).check(value, schema, strictness)
+}
+
+fn outcome(checked: &Checked) -> Outcome {
+    match &checked.mended {
+        Some(json) => Mended(json.as_str().into()),
         None if checked.faults.is_empty() => Valid,
         None => Invalid(checked.faults.iter().map(ToString::to_string).collect()),
-    };
-    (outcome, checked.coverage == Coverage::Unfinished)
+    }
 }
 
 fn judge(value: &str, schema: &str) -> Outcome {

@@ -24,6 +24,13 @@ fn patterns_mean_what_they_do_in_javascript() {
         (r"(?i)\Ayes\Z", &["YES"], &["yes!", "eyes"]),
         (r"\Ano\z", &["no"], &["not"]),
         (r"^(?!\.)(?=.*[0-9)])(?!.*(\.\.|\)))([a-z.]|\d)+$", &["a.b1"], &[".a1", "ab", "a..1", "a1!"]),
+        ("^[a-z0-9-]+(?<!-)$", &["a-b"], &["A B", "a-"]),
+        (r"(?=.*[A-Z])(?=.*\d).{8,}", &["abcdefG1"], &["a", "abcdefgh1", "aB1"]),
+        (r"^(?!^[-+.]*$)[+-]?0*(?:\d{0,4}|(?=[\d.]{1,7}0*$)\d{0,4}\.\d{0,2}0*$)", &["12.50"], &["", "+."]),
+        ("(?i)^[a-zéσ]+$", &["ÉaΣς"], &["é 1", "è"]),
+        (r"^\p{Emoji}+$", &["😀☕🫶"], &["abc", "😀é"]),
+        (r"^[^\p{Zl}\p{Cc}]$", &["a"], &["\u{2028}", "\n"]),
+        (r"^.{1,1000000}$", &["café"], &["", "a\n"]),
         (r"^[\s\S]{1,300}$", &["é"], &["", &"é".repeat(301)]),
     ] {
         let rule = (json!({"pattern": pattern}).to_string(), json!(taken).to_string(), json!(refused).to_string());
@@ -58,7 +65,7 @@ fn formats_are_checked() {
         ),
         (
             "duration",
-            &["P1Y2M3DT4H5M6S", "PT0.5S", "P2W", "P1D"],
+            &["P1Y2M3DT4H5M6S", "-P1D", "PT0.5S", "P2W", "P1D"],
             &["P", "P1DT", "PT1D", "P1H", "P1HT1S", "P1D2Y", "1D", "P1W1D"],
         ),
         (
@@ -72,6 +79,9 @@ fn formats_are_checked() {
             &["", "-a.com", "a_b.com", "a..com", "é.com", &long_label, &long_name],
         ),
         ("ipv4", &["10.0.0.1"], &["10.0.0.256", "10.0.0"]),
+        ("ipvanyaddress", &["::1", "10.0.0.1"], &["localhost"]),
+        ("uuid4", &["123e4567-e89b-42d3-a456-426614174000"], &["123e4567-e89b-12d3-a456-426614174000", "4"]),
+        ("base64", &["", "aGk=", "a+/b"], &["a b", "a", "a=b", "a-_b"]),
         ("ipv6", &["::1"], &["::g", "10.0.0.1"]),
         (
             "uuid",
@@ -83,4 +93,86 @@ fn formats_are_checked() {
         let rule = (json!({"format": format}).to_string(), json!(taken).to_string(), json!(refused).to_string());
         assert_rules(&[(&rule.0, &rule.1, &rule.2)]);
     }
+}
+
+#[test]
+fn without_strict_they_are_hints_that_decide_nothing() {
+    for rule in
+        [json!({"format": "date"}), json!({"format": "isbn"}), json!({"pattern": "^b"}), json!({"pattern": "("})]
+    {
+        for schema in [rule.clone(), json!({"not": rule}), json!({"oneOf": [rule, rule]})] {
+            let checked = check(r#""a""#, &schema.to_string(), Strictness::Loose);
+            assert_eq!((outcome(&checked), checked.coverage), (Valid, Coverage::Complete), "{schema}");
+        }
+    }
+    assert_eq!(check(r#""a""#, r#"{"pattern":"^b","minLength":2}"#, Strictness::Loose).fault_count, 1);
+}
+
+#[test]
+fn an_upper_count_holds_whichever_text_comes_first() {
+    let schema = json!({"pattern": r"^[\p{L} ]{2,250}$"}).to_string();
+    for lengths in [[2, 250, 251, 1, 3], [251, 250, 2, 1, 900]] {
+        let mut validator = Validator::for_input(0);
+        for length in lengths {
+            let checked = validator.check(&json!("é".repeat(length)).to_string(), &schema, Strictness::Strict);
+            assert_eq!(checked.faults.is_empty(), (2..=250).contains(&length), "{length}");
+        }
+    }
+}
+
+#[test]
+fn a_backreference_refuses_only_what_no_text_in_its_place_would_match() {
+    let schema = json!({"pattern": r"^(\w)\1$"}).to_string();
+    assert_eq!(check(r#""ab""#, &schema, Strictness::Strict).coverage, Coverage::UnknownRule);
+    assert_eq!(check(r#""--""#, &schema, Strictness::Strict).fault_count, 1);
+}
+
+fn random_pattern(random: &mut fastrand::Rng, depth: u32) -> String {
+    const CLASSES: [&str; 14] =
+        ["a", "b", "é", "É", "😀", ".", r"\d", r"\W", r"\s", "[^a]", "[a-é]", r"\p{L}", r"\P{Ll}", r"[^\p{Lu}\d]"];
+    const COUNTS: [&str; 10] = ["", "", "", "", "*", "+", "?", "{2}", "{1,2}?", "{0,40}"];
+    let mut pattern = String::new();
+    for _ in 0..random.usize(1..4) {
+        let count = random.choice(COUNTS).unwrap();
+        pattern += &match random.u8(..if depth == 0 { 5 } else { 8 }) {
+            0..4 => format!("{}{count}", random.choice(CLASSES).unwrap()),
+            4 => random.choice(["^", "$", r"\b", r"\B"]).unwrap().into(),
+            5 => {
+                format!("({}{})", random.choice(["?=", "?!", "?<=", "?<!"]).unwrap(), random_pattern(random, depth - 1))
+            }
+            _ => {
+                // A backtracking engine takes too long over a repeat of repeats.
+                let count = if depth == 1 && count != "{0,40}" { count } else { "" };
+                format!("(?:{}|{}){count}", random_pattern(random, depth - 1), random_pattern(random, depth - 1))
+            }
+        };
+    }
+    pattern
+}
+
+#[test]
+fn random_patterns_match_what_a_javascript_engine_does() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut counts = [0, 0];
+    for _ in 0..1000 {
+        let pattern = random_pattern(&mut random, 2);
+        // Engines differ on whether `\P{Ll}` ignores case before or after it is negated.
+        let ignores_case = random.bool() && !pattern.contains(r"\P");
+        let engine = regress::Regex::with_flags(&pattern, if ignores_case { "iu" } else { "u" }).unwrap();
+        let schema = json!({"pattern": if ignores_case { format!("(?i){pattern}") } else { pattern }}).to_string();
+        let mut validator = Validator::for_input(0);
+        for _ in 0..12 {
+            let characters = ['a', 'a', 'b', 'A', 'é', 'É', '😀', '1', ' ', '\n'];
+            let text: String = (0..random.usize(..6)).map(|_| random.choice(characters).unwrap()).collect();
+            let checked = validator.check(&json!(text).to_string(), &schema, Strictness::Strict);
+            let is_match = engine.find(&text).is_some();
+            assert_eq!(
+                (checked.faults.is_empty(), checked.coverage),
+                (is_match, Coverage::Complete),
+                "{text:?} {schema}"
+            );
+            counts[usize::from(is_match)] += 1;
+        }
+    }
+    assert!(counts.iter().all(|count| *count > 3000), "{counts:?}");
 }

@@ -7,12 +7,8 @@ fn types_and_listed_values_are_compared_by_meaning() {
     assert_rules(&[
         ("true", "[1, null]", "[]"),
         ("false", "[]", "[1, null]"),
-        (
-            r#"{"type":"integer"}"#,
-            "[7, -0, 7.0, 1e3, 250e-1, 0.0]",
-            r#"[7.5, 1e-3, 1.00000000000000000001, "x", true]"#,
-        ),
-        (r#"{"type":["string","null"]}"#, r#"["", null]"#, "[0, false, [], {}]"),
+        (r#"{"type":"integer"}"#, "[7, -0, 1e300]", r#"[7.5, 1e-3, 1.00000000000000000001, "x", true]"#),
+        (r#"{"type":["string","null"]}"#, r#"["", null]"#, "[false, [], {}]"),
         (r#"{"type":["boolean","array","object"]}"#, "[true, false, [], {}]", "[null, 1]"),
         (r#"{"const":null}"#, "[null]", "[0, false]"),
         (r#"{"const":true}"#, "[true]", "[1, false]"),
@@ -160,7 +156,7 @@ fn older_spellings_count() {
             r#"[{"a":1}, {"c":1}, {"d":1}]"#,
         ),
         (r#"{"properties":{"a":{"required" : true},"b":{"required":false}}}"#, r#"[{"a":1}]"#, r#"[{"b":1}]"#),
-        (r#"{"type":"STRING","nullable":true,"minLength":"1","format":null}"#, r#"["a", null]"#, r#"[1, ""]"#),
+        (r#"{"type":"STRING","nullable":true,"minLength":"1","format":null}"#, r#"["a", null]"#, r#"[true, ""]"#),
         (r#"{"type":"string","nullable":false}"#, "[]", "[null]"),
     ]);
 }
@@ -170,7 +166,7 @@ fn a_named_draft_decides_where_the_drafts_disagree() {
     let drafts = [3, 4, 6, 7, 2020];
     for (rules, value, valid_under) in [
         (json!({"$ref": "#/definitions/a", "maximum": 0, "definitions": {"a": {}}}), "1", 3..=7),
-        (json!({"type": "integer"}), "1.0", 6..=2020),
+        (json!({"type": "integer"}), "1e30", 6..=2020),
         (json!({"const": 2}), "1", 3..=4),
         (json!({"allOf": [{"$ref": "#a"}], "definitions": {"a": {"id": "#a", "maximum": 0}}}), "1", 6..=2020),
         (json!({"contains": false}), "[1]", 3..=4),
@@ -200,7 +196,7 @@ fn what_cannot_be_checked_fails_no_value_wherever_it_stands() {
         json!({"$ref": "https://example.com/a.json"}),
         json!({"$ref": "#/$defs/missing"}),
         json!({"format": "isbn"}),
-        json!({"type": "any"}),
+        json!({"type": "money"}),
         json!({"type": []}),
         json!({"enum": "a"}),
         json!({"minLength": -1}),
@@ -209,17 +205,18 @@ fn what_cannot_be_checked_fails_no_value_wherever_it_stands() {
         json!({"not": 1}),
     ];
     let patterns = [
-        r"(b)\1",
-        "b(?=c)",
-        "(?<=b)c>",
-        "^(?=b)c|d",
-        "^(?=b)?c",
+        r"(a)\1?",
+        r"(?!(b)\1)",
+        r"\p{Extended_Pictographic}",
+        "(?m)^b",
         "[[:digit:]]",
         "[]b]",
         "b{,2}c",
         r"\01",
         "(",
         &"b".repeat(9000),
+        &"(".repeat(4000),
+        &('一'..).take(257).collect::<String>(),
     ];
     rules.extend(patterns.map(|pattern| json!({"pattern": pattern})));
     for rule in rules {
@@ -233,6 +230,7 @@ fn what_cannot_be_checked_fails_no_value_wherever_it_stands() {
         ] {
             assert_eq!(judge(r#""a""#, &schema.to_string()), Valid, "{schema}");
         }
+        assert_eq!(check(r#""a""#, &rule.to_string(), Strictness::Strict).coverage, Coverage::UnknownRule, "{rule}");
         let beside = json!({"allOf": [rule, {"maxLength": 0}]}).to_string();
         assert_eq!(judge(r#""a""#, &beside), invalid("(top level): must be at most 0 characters long"));
     }

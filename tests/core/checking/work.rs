@@ -43,30 +43,6 @@ fn costly_shapes_are_checked_to_the_end_within_the_allowance() {
     }
 }
 
-/// Long patterns, which every string matches. Each takes a good part of the least allowance to compile.
-fn costly_rule(patterns: usize) -> Value {
-    json!({"allOf": (0..patterns).map(|n| json!({"pattern": "a".repeat(5000 + n) + "|"})).collect::<Vec<_>>()})
-}
-
-#[test]
-fn when_the_allowance_runs_out_a_fault_already_found_stands_and_nothing_else_fails() {
-    let schema = json!({"items": {"if": {"type": "object"}, "then": {"propertyNames": costly_rule(9)}, "else": {"type": "integer"}}});
-    let judge = |value| judge_within(value, &schema.to_string());
-    assert_eq!(judge(r#"[{"a":1},true]"#), (Valid, true));
-    assert_eq!(judge(r#"["1",{"a":1}]"#), (invalid("[0]: must be of type integer, not string"), true));
-}
-
-#[test]
-fn one_allowance_bounds_many_checks_and_grows_with_the_input_up_to_a_ceiling() {
-    let schema = json!({"not": costly_rule(1)}).to_string();
-    let checked = |bytes| {
-        let mut validator = Validator::for_input(bytes);
-        (0..100).take_while(|_| validator.check(r#""a""#, &schema, Strictness::Strict).fault_count > 0).count()
-    };
-    let counts = [0, 500_000, usize::MAX].map(checked);
-    assert!(matches!(counts, [3..=5, 9..=13, 20..=30]), "{counts:?}");
-}
-
 #[test]
 fn reading_a_long_string_is_paid_for_each_time() {
     let is_spent = |rules| {
@@ -79,9 +55,63 @@ fn reading_a_long_string_is_paid_for_each_time() {
     assert_eq!([100, 400].map(is_spent), [false, true]);
 }
 
+/// Rules that any string keeps, and that are too many to apply to a long one.
+fn costly_rules() -> Value {
+    json!({"allOf": vec![json!({"minLength": 1}); 2000]})
+}
+
 #[test]
-fn patterns_are_paid_for_by_their_compiled_size() {
-    let schema =
-        json!({"allOf": (0..40).map(|n| json!({"pattern": format!("b{{{}}}|", 20_000 + n)})).collect::<Vec<_>>()});
-    assert_eq!(judge_within(r#""a""#, &schema.to_string()), (Valid, true));
+fn types_required_keys_and_enums_are_checked_after_the_work_has_run_out() {
+    let properties =
+        json!({"a": costly_rules(), "age": {"anyOf": [{"type": "integer"}, {"type": "null"}]}, "k": {"enum": [1]}});
+    let schema = json!({"properties": properties, "required": ["age"]}).to_string();
+    let mut validator = Validator::for_input(schema.len());
+    for (mut value, expected) in [
+        (json!({"age": 1}), Valid),
+        (json!({"age": "old"}), invalid("age: must be of type integer or null, not string")),
+        (json!({"age": 1, "k": 2}), invalid("k: must be one of [1]")),
+        (json!({}), invalid("age: is required")),
+    ] {
+        value["a"] = "a".repeat(100_000).into();
+        let checked = validator.check(&value.to_string(), &schema, Strictness::Strict);
+        assert_eq!((outcome(&checked), checked.coverage), (expected, Coverage::Unfinished));
+    }
+    let later = validator.check(r#"{"age":1}"#, &schema, Strictness::Strict);
+    assert_eq!((outcome(&later), later.coverage), (Valid, Coverage::Complete));
+}
+
+#[test]
+fn costly_patterns_leave_the_other_rules_their_allowance() {
+    let patterns: Vec<_> = (0..40).map(|n| json!({"pattern": format!("b{{{}}}|", 20_000 + n)})).collect();
+    let schema = json!({"prefixItems": [{"allOf": patterns}, {"minimum": 1}]}).to_string();
+    assert_eq!(judge_within(r#"["a",1]"#, &schema), (Valid, true));
+    assert_eq!(judge_within(r#"["a",0]"#, &schema).0, invalid("[1]: must be at least 1"));
+}
+
+#[test]
+fn the_last_of_many_calls_is_checked_like_the_first() {
+    let name = |most| json!({"pattern": format!(r"^[\p{{L}}\p{{N}} .'-]{{1,{most}}}$")});
+    let schema = json!({"properties": {"a": name(100), "b": name(255), "c": name(5000)}}).to_string();
+    let mut validator = Validator::for_input(schema.len());
+    for _ in 0..3000 {
+        let checked = validator.check(r#"{"a":"Ann","b":"José","c":"café"}"#, &schema, Strictness::Strict);
+        assert_eq!((checked.fault_count, checked.coverage), (0, Coverage::Complete));
+    }
+    assert_eq!(validator.check(r#"{"c":"?"}"#, &schema, Strictness::Strict).fault_count, 1);
+}
+
+#[test]
+fn a_wide_union_of_constants_is_checked_over_many_rows() {
+    let constants: Vec<_> = (0..1000).map(|n| json!({"const": format!("code{n}"), "title": "A code"})).collect();
+    let schema = json!({"items": {"properties": {"code": {"oneOf": constants}}}}).to_string();
+    let mut rows: Vec<_> = (0..800).map(|n| json!({"code": format!("code{}", 999 - n)})).collect();
+    assert_eq!(judge(&json!(rows).to_string(), &schema), Valid);
+    rows.push(json!({"code": "other"}));
+    let Invalid(faults) = judge(&json!(rows).to_string(), &schema) else { panic!() };
+    assert!(faults[0].starts_with("[800].code: must match one of"), "{faults:?}");
+}
+
+#[test]
+fn a_value_past_the_depth_limit_is_unfinished() {
+    assert_eq!(judge_within("1", r##"{"$ref":"#"}"##), (Valid, true));
 }
