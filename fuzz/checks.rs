@@ -1,15 +1,24 @@
 //! What must hold for any input: no panic, nothing left held, and only valid JSON written.
 
+#[path = "../tests/core/gather.rs"]
+pub mod gather;
+#[path = "../tests/core/oracle.rs"]
+pub mod oracle;
 #[path = "../tests/core/proxy.rs"]
 pub mod proxy;
+#[path = "../tests/core/samples.rs"]
+pub mod samples;
+#[path = "../tests/core/scenario.rs"]
+pub mod scenario;
 
 use proxy::{Message, Played, Proxy};
+use scenario::{Dice, Scenario};
 use serde_json::value::RawValue;
-use toolgate::schema::{Allowance, Checked, Coverage, Strictness, Validator, reduce};
+use toolgate::schema::{Allowance, Checked, Coverage, Follower, Strictness, Validator, reduce};
 
 const PROSE: &str = r#"{"id":"m","content":[{"type":"text","text":"{\"city\":\"Oslo\"}"}],"stop_reason":"end_turn"}"#;
 
-/// The upstream never calls a tool, so a forced request climbs the whole ladder.
+/// The upstream never calls a tool, so a forced request takes every step.
 pub fn request(path: &str, body: &[u8]) {
     let proxy = Proxy::default();
     let played = proxy.play(Message::post(path, body), &[answer("application/json", PROSE.as_bytes())]);
@@ -49,14 +58,26 @@ pub fn schema(input: &str) {
     if let Some(mended) = &checked.mended {
         assert!(passes(&check(mended.as_str(), schema)) && mended.as_str() != value, "{}", mended.as_str());
     }
-    // Where the upstream is said to enforce all of a schema, it must refuse what the schema does. The drafts disagree
-    // on whether 1.0 is an integer, which the subset cannot express.
-    let reduced = reduce(schema, &mut Allowance::for_input(input.len()));
-    let exact = reduced.filter(|reduced| !reduced.loosened && !schema.contains("draft-0"));
-    if let Some(exact) = exact.filter(|_| !passes(&checked)) {
-        let upstream = check(value, exact.json.as_str());
-        assert!(!passes(&upstream) || upstream.coverage != Coverage::Complete, "{}", exact.json.as_str());
+    // However the value is cut, the same of it is beyond doubt, and none of that is taken back.
+    let follow = |piece_bytes: usize| {
+        let mut validator = Validator::for_input(input.len());
+        let mut follower = Follower::new(schema, Strictness::Strict, &mut validator);
+        let ends = (0..value.len()).step_by(piece_bytes).chain([value.len()]).filter_map(|end| value.get(..end));
+        let checked: Vec<_> = ends.map(|so_far| follower.advance(so_far, &mut validator)).collect();
+        assert!(checked.is_sorted() && checked.iter().all(|end| value.is_char_boundary(*end)));
+        checked.last().copied()
+    };
+    assert!(follow(1) == follow(usize::MAX) || checked.coverage == Coverage::Unfinished);
+    if let Some(reduced) = reduce(schema, &mut Allowance::for_input(input.len())) {
+        assert!(serde_json::from_str::<&RawValue>(reduced.json.as_str()).is_ok(), "{}", reduced.json.as_str());
     }
+}
+
+/// The bytes choose a request and the model's replies. No wrong reply may end as a success.
+pub fn promise(bytes: &[u8]) {
+    let scenario = Scenario::new(&mut Dice(bytes));
+    let wrongs = oracle::wrongs(&scenario, &scenario.play());
+    assert!(wrongs.is_empty(), "{wrongs:?} in {scenario:?}");
 }
 
 fn answer(content_type: &str, body: &[u8]) -> Message {

@@ -1,5 +1,6 @@
 //! What went wrong, in the upstream's terms. Each dialect words it for its client.
 
+use crate::json::Json;
 use std::{borrow::Cow, fmt::Display};
 
 /// A value, or the error that the client is to get.
@@ -15,6 +16,8 @@ pub struct Failure {
     /// The request field at fault.
     pub param: Option<String>,
     pub code: Option<String>,
+    /// The member `toolgate`, for a reply that fell short.
+    pub report: Option<Box<Json<'static>>>,
 }
 
 impl Failure {
@@ -32,7 +35,7 @@ impl Failure {
             400..500 => "invalid_request_error",
             _ => "api_error",
         };
-        Self { status, kind: kind.into(), message: message.into(), param: None, code: None }
+        Self { status, kind: kind.into(), message: message.into(), param: None, code: None, report: None }
     }
 
     /// The status that the upstream gives an error of this type, for one that came under status 200.

@@ -1,8 +1,8 @@
 //! A proxy-wasm filter in front of an Anthropic Messages upstream.
 //!
 //! ```text
-//! request:  client dialect ──▶ Messages request ──▶ forcing ──▶ upstream
-//! reply:    client dialect ◀── Messages reply   ◀── forcing ◀── upstream
+//! request:  client dialect ──▶ Messages request ──▶  gate   ──▶ upstream
+//! reply:    client dialect ◀── Messages reply   ◀──  gate   ◀── upstream
 //!                                                     └─ re-ask ─▶
 //! ```
 //!

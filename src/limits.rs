@@ -21,6 +21,9 @@ pub const REPLY_BYTES: usize = 32 << 20;
 /// The VM's heap, however large the budgets are. The rest of its 1 GiB is for its stack, and for gaps.
 pub const HEAP_BYTES: u64 = 960 << 20;
 
+/// The model's output that an error quotes.
+pub const OUTPUT_BYTES: usize = 64 << 10;
+
 /// How often one request's paused turns are resumed.
 pub const PAUSES: usize = 8;
 
@@ -34,7 +37,7 @@ pub const SCHEMA_DEPTH: usize = 48;
 /// How many times its own size a schema's references may add to it.
 pub const SCHEMA_GROWTH: usize = 32;
 
-/// What they may add at most, and the size of all the schemas in the ladder's output format.
+/// What they may add at most, and the size of all the schemas in the gate's output format.
 pub const SCHEMA_BYTES: usize = 2 << 20;
 
 /// The steps of work that any request has for rewriting its schemas, again for its checks, and again for its patterns.

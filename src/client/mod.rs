@@ -13,7 +13,7 @@ pub use endpoint::Endpoint;
 use crate::{
     config::Config,
     failure::Result,
-    gate::Enforcement,
+    gate::Gate,
     headers::Headers,
     json::{Document, Json},
     memory::Heap,
@@ -55,7 +55,8 @@ pub struct Prepared {
     pub body: Option<String>,
     /// The name of the model's row.
     pub model: Option<Cow<'static, str>>,
-    pub enforcement: Option<Enforcement>,
+    /// `None` if the reply is not checked.
+    pub gate: Option<Box<Gate>>,
     pub stops: Stops,
     /// The value of `x-toolgate-dropped`.
     pub dropped: String,
@@ -69,10 +70,10 @@ pub enum ReplyForm {
     /// All of it, as it comes.
     #[default]
     Unread,
-    /// A message in the upstream's own dialect, which is rewritten only if it is checked.
-    Messages(Framing),
-    /// A message in another dialect.
-    Translated { writer: Box<dyn EventWriter>, framing: Framing },
+    /// The same, but it is a message, and is read for its usage.
+    Watched,
+    /// A message that is checked or translated, and so written anew.
+    Written { writer: Box<dyn EventWriter>, framing: Framing },
     /// What this makes of the whole body, which is no message.
     Mapped(Mapping),
     /// All of it. If it is a 404, that may be because a Messages upstream got the request, and the client is told so.

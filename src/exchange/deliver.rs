@@ -1,11 +1,11 @@
-//! The stage in which a message goes to the client: through the reader, the ladder if there is one, and the writer.
+//! The stage in which a message goes to the client: through the reader, the gate if there is one, and the writer.
 
 use super::{Chunk, Host, Reask, Shared, Stage, Step, Transition, head::Head};
 use crate::{
-    failure::Failure,
-    gate::{Ladder, Next},
+    failure::{Failure, Result},
+    gate::{Gate, Next},
     limits,
-    messages::{Event, EventWriter, Framing, Reader, Stop, Stops},
+    messages::{Event, EventWriter, Framing, Reader, Stop, Stops, Tokens},
     report::{Outcome, Report},
 };
 
@@ -16,7 +16,9 @@ pub(super) struct Delivery {
     reads: Framing,
     reader: Reader,
     stops: Stops,
-    pub ladder: Option<Box<Ladder>>,
+    /// What the re-asks cost.
+    reask_tokens: Tokens,
+    pub gate: Option<Box<Gate>>,
     pub client: Client,
 }
 
@@ -33,16 +35,16 @@ impl Delivery {
     pub fn new(
         head: Head,
         reads: Framing,
-        mut ladder: Option<Box<Ladder>>,
+        mut gate: Option<Box<Gate>>,
         stops: Stops,
         writer: Box<dyn EventWriter>,
         writes: Framing,
     ) -> Self {
-        if let (Some(ladder), Framing::Stream, Framing::Stream) = (&mut ladder, reads, writes) {
-            ladder.stream_live();
+        if let (Some(gate), Framing::Stream, Framing::Stream) = (&mut gate, reads, writes) {
+            gate.stream_live();
         }
         let client = Client { writer, framing: writes, has_content: false, outcome: None, failure: None };
-        Self { head, reads, reader: Reader::default(), stops, ladder, client }
+        Self { head, reads, reader: Reader::default(), stops, reask_tokens: Tokens::default(), gate, client }
     }
 
     pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
@@ -57,18 +59,42 @@ impl Delivery {
             Framing::Stream => self.read(|reader, each| reader.chunk(&chunk.read(host), chunk.end_of_stream, each)),
             Framing::Whole => self.read(|reader, each| reader.whole(&chunk.read(host), each)),
         }
-        match self.next(shared, host) {
+        match self.next(host) {
             Next::Ask => Reask::after_attempt(self, chunk, shared, host),
             Next::Deliver => self.flush(chunk.size, shared, host),
         }
     }
 
-    /// What follows the events so far. Without a ladder there is only delivering.
-    pub fn next(&mut self, shared: &Shared, host: &impl Host) -> Next {
+    /// What follows the events so far. Without a gate there is only delivering.
+    pub fn next(&mut self, host: &impl Host) -> Next {
         let nonce = &|| host.now().as_nanos() as u64;
-        self.ladder
-            .as_mut()
-            .map_or(Next::Deliver, |ladder| ladder.next(&shared.config.forcing, nonce, &mut self.client))
+        self.gate.as_mut().map_or(Next::Deliver, |gate| gate.next(nonce, &mut self.client))
+    }
+
+    /// Takes the body of a re-ask's successful reply. An error is what is wrong with it.
+    pub fn read_answer(&mut self, body: &[u8], framing: Framing) -> Result<()> {
+        // The whole of it is read first, so that the gate gets nothing of one that breaks half way.
+        let (mut reader, mut failure) = (Reader::default(), None);
+        reader.all(body, framing, &mut |event| {
+            if let Event::Fail(reason, _) = event {
+                failure = Some(reason.clone());
+            }
+        });
+        self.reask_tokens = self.reask_tokens.plus(reader.tokens().0);
+        failure.map_or(Ok(()), Err)?;
+        self.stops.restart();
+        self.read(|_, each| Reader::default().all(body, framing, each));
+        Ok(())
+    }
+
+    /// Takes the failure of a re-ask.
+    pub fn no_answer(&mut self, failure: Failure) -> Next {
+        self.gate.as_mut().map_or(Next::Deliver, |gate| gate.no_answer(failure, &mut self.client))
+    }
+
+    /// Takes the upstream's error for the first request. True if a re-ask may fare better.
+    pub fn overcomes(&mut self, failure: &Failure) -> bool {
+        self.gate.as_mut().is_some_and(|gate| gate.overcomes(failure, &mut self.client))
     }
 
     /// Sends the client what has been written, in place of the `held` bytes that the proxy has in hand.
@@ -105,20 +131,21 @@ impl Delivery {
     pub fn close(self, report: &mut Report) {
         report.outcome = self.client.outcome.unwrap_or(report.outcome);
         (report.tokens, report.is_estimated) = self.reader.tokens();
-        if let Some(ladder) = self.ladder {
-            ladder.close(report);
+        report.tokens = report.tokens.plus(self.reask_tokens);
+        if let Some(gate) = self.gate {
+            gate.close(report);
         }
     }
 
     /// About how much of the reply so far is still in the heap.
     fn kept_bytes(&self, shared: &Shared) -> usize {
-        let keeps_text = self.ladder.is_some() || self.client.framing == Framing::Whole || shared.endpoint.repeats_text;
+        let keeps_text = self.gate.is_some() || self.client.framing == Framing::Whole || shared.endpoint.repeats_text;
         self.reader.content_bytes().saturating_sub(if keeps_text { 0 } else { self.reader.text_bytes() })
     }
 
     fn read(&mut self, read: impl FnOnce(&mut Reader, &mut dyn FnMut(Event))) {
-        let take = &mut |event: Event| match (&mut self.ladder, event) {
-            (Some(ladder), event) => ladder.event(event, &mut self.client),
+        let take = &mut |event: Event| match (&mut self.gate, event) {
+            (Some(gate), event) => gate.event(event, &mut self.client),
             (None, Event::End(ending)) if ending.stop() == Stop::BrokenSchema => {
                 self.client.write(Event::Fail(&Failure::bad_reply("the model's output broke its schema."), None));
             }

@@ -25,14 +25,13 @@ pub(super) struct Reask {
 }
 
 /// What the proxy is holding of the first reply.
-#[derive(Clone, Copy)]
 enum Held {
     /// This many bytes at the end of its body.
     Body(usize),
-    /// All of it. It is a 400, which stands unless a request without schemas fares better.
-    Refusal,
-    /// The same, once such a request has been answered.
-    OverruledRefusal,
+    /// All of it. It is an error, which stands unless a re-ask fares better.
+    Error { status: u16, body: Vec<u8> },
+    /// The same, once a re-ask has been answered.
+    OverruledError,
 }
 
 impl Reask {
@@ -41,21 +40,29 @@ impl Reask {
         Self::new(delivery, Held::Body(chunk.size), shared, host).body(chunk, shared, host)
     }
 
-    /// Begins with the headers of a 400.
-    pub fn after_refusal(delivery: Box<Delivery>, shared: &mut Shared, host: &impl Host) -> Transition {
-        Self::new(delivery, Held::Refusal, shared, host).ask(shared, host)
+    /// Begins with the headers of an error, whose body will tell whether to ask again.
+    pub fn after_error(delivery: Box<Delivery>, shared: &Shared, host: &impl Host) -> Stage {
+        let status = delivery.head.headers.status();
+        Stage::Reasking(Self::new(delivery, Held::Error { status, body: Vec::new() }, shared, host))
     }
 
     /// Takes the rest of the first reply. It is held, since a body can be changed at its end only if some of it is.
     pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
-        if let Held::Body(size) = &mut self.held {
-            *size = chunk.size;
+        /// An error that is larger than this is no refusal of a schema or a call.
+        const LARGEST_ERROR: usize = 1 << 20;
+        let is_due = chunk.end_of_stream && self.in_flight.is_none();
+        match &mut self.held {
+            Held::Body(size) => *size = chunk.size,
+            Held::Error { status, body } if is_due || chunk.size > LARGEST_ERROR => {
+                let status = *status;
+                *body = if chunk.size > LARGEST_ERROR { Vec::new() } else { chunk.read(host) };
+                if !self.delivery.overcomes(&messages::error::from_reply(status, body)) {
+                    return self.let_error_stand(status, shared).body(chunk, shared, host);
+                }
+            }
+            Held::Error { .. } | Held::OverruledError => {}
         }
-        if chunk.end_of_stream && self.in_flight.is_none() {
-            self.ask(shared, host)
-        } else {
-            (Stage::Reasking(self), Step::wait())
-        }
+        if is_due { self.ask(shared, host) } else { (Stage::Reasking(self), Step::wait()) }
     }
 
     pub fn answer(mut self: Box<Self>, has_reply: bool, shared: &mut Shared, host: &impl Host) -> Transition {
@@ -64,11 +71,11 @@ impl Reask {
         let how = if has_reply { ReaskFailure::Status(headers.status()) } else { ReaskFailure::NoAnswer };
         let Err(mut failure) = self.read(&headers, shared, host) else {
             shared.report.reasks_answered += 1;
-            if let Held::Refusal = self.held {
-                self.held = Held::OverruledRefusal;
+            if let Held::Error { .. } = self.held {
+                self.held = Held::OverruledError;
                 self.delivery.head.headers = headers;
             }
-            let next = self.delivery.next(shared, host);
+            let next = self.delivery.next(host);
             return self.follow(next, shared, host);
         };
         // These are Envoy's words for a connection that closed before any reply.
@@ -82,7 +89,7 @@ impl Reask {
             failure.message.push_str(HINT);
             warning.push_str(HINT);
         }
-        if !matches!(self.held, Held::Refusal) || !is_refusal(&failure) {
+        if !matches!(self.held, Held::Error { .. }) || !is_refusal(&failure) {
             self.delivery.head.headers = headers;
         }
         let (stage, mut step) = self.fail(failure, how, shared, host);
@@ -99,16 +106,15 @@ impl Reask {
         Box::new(Self { delivery, held, deadline, in_flight: None, has_lost_connection: false })
     }
 
-    /// Hands the callout's reply to the ladder.
+    /// Hands the callout's reply to the gate.
     fn read(&mut self, headers: &Headers, shared: &Shared, host: &impl Host) -> Result<()> {
-        let Delivery { ladder: Some(ladder), client, .. } = &mut *self.delivery else { return Ok(()) };
         if headers.0.is_empty() {
             return Err(Failure::new(502, "toolgate asked the upstream again, and got no answer."));
         }
         let body = host.body();
         match headers.status() {
             200 if !shared.heap(host).has_room(Reader::COPIES, body.len()) => Err(Failure::out_of_memory()),
-            200 => ladder.answer(&body, Framing::of(headers.has_type(EVENT_STREAM)), client),
+            200 => self.delivery.read_answer(&body, Framing::of(headers.has_type(EVENT_STREAM))),
             // A redirect or the like is no answer that the client could act on.
             status @ ..400 => Err(Failure::bad_reply(format_args!("a re-ask was answered with status {status}."))),
             status => Err(messages::error::from_reply(status, &body)),
@@ -133,12 +139,12 @@ impl Reask {
         let cluster = shared.config.reask.cluster.clone().or_else(|| host.cluster());
         let cluster =
             cluster.ok_or_else(|| Failure::new(502, "toolgate has no cluster to ask again (reask.cluster)."))?;
-        let ladder = self.delivery.ladder.as_mut().ok_or_else(Failure::out_of_memory)?;
-        let lease = match ladder.kept() {
+        let gate = self.delivery.gate.as_mut().ok_or_else(Failure::out_of_memory)?;
+        let lease = match &gate.first_request {
             FirstRequest::Kept(first, lease) if shared.heap(host).has_room(3, first.len()) => lease.clone(),
             _ => return Err(Failure::out_of_memory()),
         };
-        let body = ladder.question(&shared.config.forcing)?;
+        let body = gate.question(&shared.config.forcing)?;
         Ok(Callout { cluster, headers: callout::headers(shared), body, timeout, lease })
     }
 
@@ -151,20 +157,26 @@ impl Reask {
     ) -> Transition {
         shared.report.reasks_failed += 1;
         shared.report.reask_failure = Some(how);
-        if matches!(self.held, Held::Refusal) && (is_refusal(&failure) || how == ReaskFailure::NoAnswer) {
-            self.close(&mut shared.report);
-            shared.report.outcome = Outcome::UpstreamError;
-            return (Stage::Replacing(Replacement::Error(400)), Step::default());
+        if let Held::Error { status, body } = &mut self.held
+            && (is_refusal(&failure) || how == ReaskFailure::NoAnswer)
+        {
+            let (status, body) = (*status, std::mem::take(body));
+            return self.let_error_stand(status, shared).replace(&body, body.len(), shared);
         }
-        let Delivery { ladder, client, .. } = &mut *self.delivery;
-        let next = ladder.as_mut().map_or(Next::Deliver, |ladder| ladder.no_answer(failure, client));
+        let next = self.delivery.no_answer(failure);
         self.follow(next, shared, host)
     }
 
+    fn let_error_stand(self, status: u16, shared: &mut Shared) -> Replacement {
+        self.close(&mut shared.report);
+        shared.report.outcome = Outcome::UpstreamError;
+        Replacement::Error(status)
+    }
+
     fn follow(mut self: Box<Self>, next: Next, shared: &mut Shared, host: &impl Host) -> Transition {
-        match (next, self.held) {
+        match (next, &self.held) {
             (Next::Ask, _) => self.ask(shared, host),
-            (Next::Deliver, Held::Body(size)) => self.delivery.flush(size, shared, host),
+            (Next::Deliver, &Held::Body(size)) => self.delivery.flush(size, shared, host),
             // The client has had nothing yet, so even a stream can fail by its status.
             (Next::Deliver, _) if self.delivery.client.failure.is_some() => {
                 self.delivery.answer_with_failure(shared, host)

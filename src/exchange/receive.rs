@@ -4,10 +4,10 @@ use super::{Action, Chunk, Host, Sent, Shared, Stage, Step, Transition};
 use crate::{
     client::{Context, Prepared},
     failure::{Failure, Result},
-    gate::{Enforcement, FirstRequest, Ladder},
+    gate::FirstRequest,
     json, limits,
     memory::Heap,
-    report::{Outcome, Rung},
+    report::Outcome,
     upstream::Paths,
 };
 use std::{rc::Rc, time::Duration};
@@ -26,7 +26,7 @@ impl Receiving {
         let stage = if shared.endpoint.reads_body {
             admit(end_of_stream, shared).map(|()| Stage::Receiving(Self { held: 0, progress: None }))
         } else {
-            prepare("", shared, host).map(|prepared| send(prepared, None, shared))
+            prepare("", shared, host).map(|prepared| send(prepared, Rc::default(), shared))
         };
         match stage {
             Ok(stage) => (stage, Step::go(header_changes(shared))),
@@ -123,7 +123,9 @@ fn rewrite(size: usize, shared: &mut Shared, host: &impl Host) -> Result<Transit
     let text = json::utf8(&bytes)?;
     let mut prepared = prepare(text, shared, host)?;
     let has_byte_order_mark = text.len() < size;
-    let body = prepared.body.take().or_else(|| has_byte_order_mark.then(|| text.into()));
+    let is_changed = prepared.body.is_some() || has_byte_order_mark;
+    let is_needed = is_changed || prepared.gate.as_ref().is_some_and(|gate| gate.may_reask());
+    let body = prepared.body.take().or_else(|| is_needed.then(|| text.into()));
     // Its buffer was sized by the client's body, which may have been far larger.
     let body = body.map(|mut body| {
         body.shrink_to(body.len() + body.len() / 8 + 4096);
@@ -137,8 +139,8 @@ fn rewrite(size: usize, shared: &mut Shared, host: &impl Host) -> Result<Transit
     if let Some(path) = reask {
         shared.upstream_path = path;
     }
-    let stage = send(prepared, body.as_ref(), shared);
-    let mut step = body.map_or_else(Step::default, |body| Step::replace(size, body));
+    let stage = send(prepared, body.clone().unwrap_or_default(), shared);
+    let mut step = body.filter(|_| is_changed).map_or_else(Step::default, |body| Step::replace(size, body));
     step.actions.extend(first.map(|path| Action::SetState("path", path)));
     Ok((stage, step))
 }
@@ -168,31 +170,26 @@ fn prepare(text: &str, shared: &Shared, host: &impl Host) -> Result<Prepared> {
     )
 }
 
-fn send(prepared: Prepared, body: Option<&Rc<String>>, shared: &mut Shared) -> Stage {
-    let Prepared { model, enforcement, stops, dropped, reply, .. } = prepared;
+/// `body` is the request as it goes upstream.
+fn send(prepared: Prepared, body: Rc<String>, shared: &mut Shared) -> Stage {
+    let Prepared { model, mut gate, stops, dropped, reply, .. } = prepared;
     if let Some(model) = model {
         shared.report.model = model;
     }
-    let ladder = match enforcement {
-        None => None,
-        Some(Enforcement::ByModel) => {
-            shared.report.forced = Some(Rung::ByModel);
-            None
-        }
-        Some(Enforcement::Checked(terms)) => {
-            let needed = body.filter(|_| terms.may_reask(&shared.config.forcing));
-            Some(Box::new(Ladder::new(terms, needed.map_or(FirstRequest::Gone, |body| keep(body, shared)))))
-        }
-    };
+    if let Some(gate) = gate.as_mut().filter(|gate| gate.may_reask()) {
+        gate.first_request = keep(body, gate.has_promise(), shared);
+    }
     shared.is_request_sent = true;
-    Stage::Sent(Box::new(Sent { reply, ladder, stops, dropped }))
+    Stage::Sent(Box::new(Sent { reply, gate, stops, dropped }))
 }
 
-/// Past the budget, a request goes on with its first attempt alone.
-fn keep(body: &Rc<String>, shared: &mut Shared) -> FirstRequest {
-    let (mut lease, limit) = (shared.budgets.kept.lease(), shared.config.reask.memory_bytes);
+/// Past the budget, a request goes on with its first attempt alone. Those with no promise share half of it, so that
+/// they crowd out none that has one.
+fn keep(body: Rc<String>, has_promise: bool, shared: &mut Shared) -> FirstRequest {
+    let (mut lease, budget) = (shared.budgets.kept.lease(), shared.config.reask.memory_bytes);
+    let limit = if has_promise { budget } else { budget / 2 };
     if lease.resize(body.len(), limit) {
-        return FirstRequest::Kept(body.clone(), lease.into());
+        return FirstRequest::Kept(body, lease.into());
     }
     shared.report.reask_skipped = true;
     if body.len() as u64 > limit { FirstRequest::Gone } else { FirstRequest::CrowdedOut }

@@ -27,16 +27,21 @@ impl Replacement {
             Chunk { end_of_stream: true, .. } => chunk.read(host),
             Chunk { end_of_stream: false, .. } => return (Stage::Replacing(self), Step::wait()),
         };
+        self.replace(&body, chunk.size, shared)
+    }
+
+    /// Takes the whole body, of which the proxy is holding `size` bytes.
+    pub fn replace(self, body: &[u8], size: usize, shared: &mut Shared) -> Transition {
         let replacement = match self {
-            Self::Error(_) if shared.endpoint.api == Api::Anthropic && messages::error::is_own(&body) => {
+            Self::Error(_) if shared.endpoint.api == Api::Anthropic && messages::error::is_own(body) => {
                 return (Stage::Passing, Step::default());
             }
-            Self::Error(status) => shared.endpoint.api.error_body(&messages::error::from_reply(status, &body)),
-            Self::Unserved => match unserved::explain(&body) {
+            Self::Error(status) => shared.endpoint.api.error_body(&messages::error::from_reply(status, body)),
+            Self::Unserved => match unserved::explain(body) {
                 Some(failure) => shared.endpoint.api.error_body(&failure),
                 None => return (Stage::Passing, Step::default()),
             },
-            Self::Mapped(mapping) => match mapping(&body, &shared.config) {
+            Self::Mapped(mapping) => match mapping(body, &shared.config) {
                 Ok(mapped) => {
                     shared.report.outcome = Outcome::Ok;
                     mapped
@@ -46,6 +51,6 @@ impl Replacement {
                 }
             },
         };
-        (Stage::Discarding, Step::replace(chunk.size, replacement.into_string()))
+        (Stage::Discarding, Step::replace(size, replacement.into_string()))
     }
 }

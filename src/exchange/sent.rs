@@ -2,22 +2,18 @@
 
 use super::{Delivery, Host, Reask, Replacement, Shared, Stage, Step, Transition, Watch, head::Head};
 use crate::{
-    client::{
-        Api, ReplyForm,
-        messages::{StreamWriter, WholeWriter},
-        openai,
-    },
+    client::{Api, ReplyForm, openai},
     failure::Failure,
-    gate::Ladder,
+    gate::Gate,
     headers::{EVENT_STREAM, Headers, JSON},
-    messages::{self, EventWriter, Framing, Stops},
+    messages::{self, Framing, Stops},
     report::{Outcome, Report},
 };
 
 /// What a request that has gone upstream settled about its reply.
 pub(super) struct Sent {
     pub reply: ReplyForm,
-    pub ladder: Option<Box<Ladder>>,
+    pub gate: Option<Box<Gate>>,
     pub stops: Stops,
     /// The value of `x-toolgate-dropped`.
     pub dropped: String,
@@ -42,55 +38,47 @@ impl Sent {
         }
         let is_stream = head.headers.has_type(EVENT_STREAM);
         let problem = unusable(&head.headers, sequel);
-        let (writer, writes): (Box<dyn EventWriter>, _) = match (self.reply, &self.ladder, problem) {
-            (ReplyForm::Messages(_), None, None) => {
+        let (writer, writes) = match (self.reply, problem) {
+            (ReplyForm::Watched, None) => {
                 return (Stage::Watching(Watch::new(Framing::of(is_stream)).into()), Step::default());
             }
-            (ReplyForm::Messages(_), None, _) | (ReplyForm::Unread | ReplyForm::Unserved, ..) => {
+            (ReplyForm::Watched | ReplyForm::Unread | ReplyForm::Unserved, ..) => {
                 shared.report.outcome = Outcome::Ok;
                 return (Stage::Passing, Step::default());
             }
-            (_, _, Some(problem)) => {
-                self.ladder.into_iter().for_each(|ladder| ladder.close(&mut shared.report));
+            (_, Some(problem)) => {
+                self.gate.into_iter().for_each(|gate| gate.close(&mut shared.report));
                 return head.answer_instead(&Failure::bad_reply(problem), Outcome::UpstreamError, shared, host);
             }
             (ReplyForm::Mapped(mapping), ..) => {
                 return (Stage::Replacing(Replacement::Mapped(mapping)), Step::go(head.changes(JSON, shared, host)));
             }
-            (ReplyForm::Messages(Framing::Stream), ..) => (Box::<StreamWriter>::default(), Framing::Stream),
-            (ReplyForm::Messages(Framing::Whole), ..) => (Box::<WholeWriter>::default(), Framing::Whole),
-            (ReplyForm::Translated { writer, framing }, ..) => (writer, framing),
+            (ReplyForm::Written { writer, framing }, ..) => (writer, framing),
         };
         let reads = Framing::of(is_stream || (writes == Framing::Stream && !head.headers.has_type(JSON)));
         let changes = head.changes(writes.content_type(), shared, host);
-        (
-            Stage::Delivering(Delivery::new(head, reads, self.ladder, self.stops, writer, writes).into()),
-            Step::go(changes),
-        )
+        (Stage::Delivering(Delivery::new(head, reads, self.gate, self.stops, writer, writes).into()), Step::go(changes))
     }
 
     pub fn close(self, report: &mut Report) {
-        if let Some(ladder) = self.ladder {
-            ladder.close(report);
+        if let Some(gate) = self.gate {
+            gate.close(report);
         }
     }
 
-    /// No count tells which schemas the upstream will refuse, and its reason is in a body that has not come yet. So on
-    /// any 400 to a request that carried one, the upstream is asked again without.
-    fn error(mut self, head: Head, sequel: Sequel, shared: &mut Shared, host: &impl Host) -> Transition {
-        let may_be_schema =
-            head.headers.status() == 400 && sequel == Sequel::Body && error_outcome(host) == Outcome::UpstreamError;
-        if may_be_schema
-            && self.ladder.as_mut().is_some_and(|ladder| ladder.ask_without_schemas())
-            && let ReplyForm::Translated { writer, framing } = self.reply
+    /// No count tells which schemas the upstream will refuse, and some servers report a model's slip as an error. The
+    /// reason is in a body that has not come yet.
+    fn error(self, head: Head, sequel: Sequel, shared: &mut Shared, host: &impl Host) -> Transition {
+        if self.gate.as_ref().is_some_and(|gate| gate.may_overcome(head.headers.status()))
+            && sequel == Sequel::Body
+            && error_outcome(host) == Outcome::UpstreamError
+            && let ReplyForm::Written { writer, framing } = self.reply
         {
             let changes = head.changes(JSON, shared, host);
-            let delivery = Delivery::new(head, Framing::Whole, self.ladder, self.stops, writer, framing);
-            let (stage, mut step) = Reask::after_refusal(delivery.into(), shared, host);
-            step.actions.splice(..0, changes);
-            return (stage, step);
+            let delivery = Delivery::new(head, Framing::Whole, self.gate, self.stops, writer, framing);
+            return (Reask::after_error(delivery.into(), shared, host), Step::go(changes));
         }
-        let is_checked = self.ladder.is_some();
+        let is_checked = self.gate.is_some();
         self.close(&mut shared.report);
         let is_rewritten = shared.endpoint.api == Api::OpenAi || is_checked;
         treat_error(head, sequel, is_rewritten, shared, host)

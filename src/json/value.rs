@@ -78,14 +78,13 @@ impl<'a> Json<'a> {
         if text.trim_ascii_start().starts_with('{') { Self::checked(text) } else { Err(text) }
     }
 
-    /// The value that a model's answer consists of, with or without a code fence around it.
+    /// The value that a model's answer consists of, with or without a code fence around all of it. JSON amid prose may
+    /// be an example or a draft.
     pub fn unfenced(answer: &'a str) -> Option<Self> {
-        let fenced = || {
-            let (_, opened) = answer.split_once("```")?;
-            let (inside, _) = opened.rsplit_once("```")?;
-            Self::checked(inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim().into()).ok()
-        };
-        Self::checked(answer.trim().into()).ok().or_else(fenced)
+        let answer = answer.trim();
+        let inside = answer.strip_prefix("```").and_then(|opened| opened.strip_suffix("```"));
+        let without_language = inside.map(|inside| inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim());
+        Self::checked(without_language.unwrap_or(answer).into()).ok()
     }
 
     pub fn as_str(&self) -> &str {

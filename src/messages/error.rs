@@ -16,6 +16,7 @@ pub fn body(failure: &Failure) -> Json<'static> {
                 error.object("details", |details| details.field("error_code", code));
             }
         });
+        body.optional("toolgate", failure.report.as_deref());
     })
 }
 

@@ -131,6 +131,8 @@ pub struct Ending {
     pub usage: Usage,
     /// The client does not get the reply's last block, so a cut fell on none that it does get.
     pub is_last_withheld: bool,
+    /// The member `toolgate`, if there is anything to tell.
+    pub report: Option<Json<'static>>,
 }
 
 /// The sorts of stop reason that the filter treats differently.
@@ -160,6 +162,11 @@ impl Ending {
             "schema_enforcement_failed" => Stop::BrokenSchema,
             _ => Stop::Unknown,
         }
+    }
+
+    /// Whether a client takes the reply for the model's whole answer.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.stop(), Stop::Done | Stop::ToolUse | Stop::Unknown)
     }
 
     pub fn restate(&mut self, reason: &'static str) {

@@ -34,12 +34,13 @@ impl Gathered {
         })
     }
 
-    /// The same call with another input.
-    pub fn with_input(&self, input: &Json) -> Option<Self> {
-        Self::build(|call| {
-            call.copy_except(self.start(), &["input"]);
-            call.field("input", input);
-        })
+    /// The same call with these members set.
+    pub fn with(&self, members: &[(&'static str, Json)]) -> Option<Self> {
+        let mut changed = Self::new(parse(Json::amended(Some(self.start()), members).as_str()).ok()?.root());
+        if members.iter().all(|(key, _)| *key != "input") {
+            changed.pieces = self.pieces.clone();
+        }
+        Some(changed)
     }
 
     pub fn add(&mut self, delta: Option<Node>, piece: &Delta) {
@@ -52,6 +53,11 @@ impl Gathered {
 
     pub fn start(&self) -> Node<'_> {
         self.start.root()
+    }
+
+    /// A call's id, as JSON.
+    pub fn id(&self) -> &str {
+        self.start().get("id").map_or("", Node::raw)
     }
 
     /// A call's name.

@@ -86,11 +86,6 @@ impl Reader {
         self.message.fail(failure, None, each);
     }
 
-    /// What the upstream has reported so far.
-    pub fn usage(&self) -> &Usage {
-        &self.message.usage
-    }
-
     /// The tokens so far, and whether they are an estimate. The upstream counts a stream's output only at its end, so
     /// that of a stream which was left is guessed from its length.
     pub fn tokens(&self) -> (Tokens, bool) {

@@ -3,7 +3,7 @@
 use super::{Block, BlockKind, Body, block::write_blocks};
 use crate::{
     failure::Result,
-    json::{self, Encode, Json, Node, Object, Text},
+    json::{self, Document, Encode, Json, Node, Object, Text},
 };
 
 /// The body of a request to the upstream.
@@ -42,6 +42,7 @@ pub enum Definition<'a> {
 }
 
 /// One message of the conversation.
+#[derive(Clone)]
 pub struct Turn<'a> {
     pub role: Role,
     pub content: Content<'a>,
@@ -58,6 +59,7 @@ pub enum Role {
 }
 
 /// The content of a message, or the system prompt.
+#[derive(Clone)]
 pub enum Content<'a> {
     /// A string or an array, as a Messages client sent it.
     Sent(Node<'a>),
@@ -104,6 +106,18 @@ impl<'a> Request<'a> {
 
     pub fn remove(&mut self, field: &'static str) {
         self.edit(field, None);
+    }
+
+    /// Whether it asks the upstream to enforce a schema.
+    pub fn carries_schemas(&self) -> bool {
+        let is_strict = |tool: Node| tool.get("strict").is_some_and(|strict| strict.raw() == "true");
+        let has_format = |output: Json| {
+            Document::parse_except(output.as_str(), "format").is_ok_and(|it| it.root().get("format").is_some())
+        };
+        self.tools.iter().any(|tool| tool.strict)
+            || self.sent("tools").is_some_and(|tools| tools.children().any(is_strict))
+            || self.field("output_config").is_some_and(has_format)
+            || self.sent("output_format").is_some()
     }
 
     pub fn holds_thinking(&self) -> bool {

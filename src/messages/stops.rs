@@ -9,7 +9,7 @@ const MOST_SEQUENCES: usize = 8;
 const LONGEST_SEQUENCE: usize = 32;
 
 /// A cutter of a reply's text at the first of some sequences.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Stops {
     sequences: Vec<String>,
     /// The end of the text so far, which may turn out to begin a sequence.
@@ -28,6 +28,11 @@ impl Stops {
 
     pub fn is_empty(&self) -> bool {
         self.sequences.is_empty()
+    }
+
+    /// Readies it for another reply.
+    pub fn restart(&mut self) {
+        *self = Self { sequences: std::mem::take(&mut self.sequences), ..Self::default() };
     }
 
     /// Hands on an event of the reply as it would be had the model stopped at a sequence. Its calls stay.

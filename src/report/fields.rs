@@ -1,6 +1,6 @@
 //! A report as named fields: the log line, and the filter state that Envoy's limiters, logs and traces read.
 
-use super::{Keeping, ReaskFailure, Report, Rung};
+use super::{Forced, Promise, ReaskFailure, Report};
 use std::borrow::Cow;
 
 /// One fact of a report, under the name that operators know.
@@ -24,7 +24,7 @@ pub(crate) static FIELDS: [Field; 17] = [
     Field { name: "dialect", read: |report| word(Some(report.dialect)) },
     Field { name: "outcome", read: |report| word(Some(report.outcome.label())) },
     Field { name: "model", read: |report| word(Some(&report.model)) },
-    Field { name: "forced", read: |report| word(report.forced.map(Rung::label)) },
+    Field { name: "forced", read: |report| word(report.forced.map(Forced::label)) },
     Field { name: "reasks_answered", read: |report| number(report.reasks_answered) },
     Field { name: "reasks_failed", read: |report| number(report.reasks_failed) },
     Field { name: "reasks_skipped", read: |report| number(report.reask_skipped.into()) },
@@ -32,7 +32,7 @@ pub(crate) static FIELDS: [Field; 17] = [
     Field { name: "output", read: |report| number(report.tokens.output) },
     Field { name: "cache_read", read: |report| number(report.tokens.cache_read) },
     Field { name: "cache_write", read: |report| number(report.tokens.cache_write) },
-    Field { name: "promise", read: |report| word(report.promise.map(Keeping::label)) },
+    Field { name: "promise", read: |report| word(report.promise.map(Promise::label)) },
     Field { name: "reask_status", read: |report| Value::Word(report.reask_failure.map(ReaskFailure::label)) },
     Field { name: "searches", read: |report| number(report.tokens.searches) },
     Field { name: "estimated", read: |report| number(report.is_estimated.into()) },

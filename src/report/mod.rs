@@ -19,9 +19,9 @@ pub struct Report {
     /// The name of the model's row.
     pub model: Cow<'static, str>,
     /// `None` if no call was forced.
-    pub forced: Option<Rung>,
-    /// `None` if the reply was held to nothing.
-    pub promise: Option<Keeping>,
+    pub forced: Option<Forced>,
+    /// `None` if the reply was not checked.
+    pub promise: Option<Promise>,
     pub reasks_answered: u64,
     pub reasks_failed: u64,
     /// How the last re-ask that failed did so.
@@ -49,11 +49,11 @@ pub enum Outcome {
     ClientLeft,
 }
 
-/// The rung of the ladder at which a forced choice was met.
+/// The step at which a forced choice was met.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rung {
+pub enum Forced {
     /// The model takes a forced choice, and was left to it.
-    ByModel,
+    Native,
     Instruct,
     Correct,
     Constrain,
@@ -62,16 +62,18 @@ pub enum Rung {
     Interrupted,
 }
 
-/// How a promise came out.
+/// How a reply that was checked came out.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Keeping {
+pub enum Promise {
     /// The first reply kept it.
     Kept,
     /// It did so once its values had been mended.
     Mended,
     /// A re-ask kept it.
     Corrected,
-    /// The reply was delivered although it breaks a schema, which was not strict.
+    /// No fault was found, but its schema has a rule that was not checked.
+    Unchecked,
+    /// The reply was delivered with a fault that breaks no promise.
     Invalid,
     /// The client got an error instead.
     Unmet,
@@ -132,13 +134,13 @@ impl Outcome {
     }
 }
 
-impl Rung {
+impl Forced {
     const ALL: [Self; 6] =
-        [Self::ByModel, Self::Instruct, Self::Correct, Self::Constrain, Self::Unmet, Self::Interrupted];
+        [Self::Native, Self::Instruct, Self::Correct, Self::Constrain, Self::Unmet, Self::Interrupted];
 
     fn label(self) -> &'static str {
         match self {
-            Self::ByModel => "native",
+            Self::Native => "native",
             Self::Instruct => "instruct",
             Self::Correct => "correct",
             Self::Constrain => "constrain",
@@ -148,14 +150,16 @@ impl Rung {
     }
 }
 
-impl Keeping {
-    const ALL: [Self; 6] = [Self::Kept, Self::Mended, Self::Corrected, Self::Invalid, Self::Unmet, Self::Interrupted];
+impl Promise {
+    const ALL: [Self; 7] =
+        [Self::Kept, Self::Mended, Self::Corrected, Self::Unchecked, Self::Invalid, Self::Unmet, Self::Interrupted];
 
-    fn label(self) -> &'static str {
+    pub(crate) fn label(self) -> &'static str {
         match self {
             Self::Kept => "kept",
             Self::Mended => "mended",
             Self::Corrected => "corrected",
+            Self::Unchecked => "unchecked",
             Self::Invalid => "invalid",
             Self::Unmet => "unmet",
             Self::Interrupted => "interrupted",

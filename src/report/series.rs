@@ -1,6 +1,6 @@
 //! A report as counters.
 
-use super::{Keeping, Outcome, ReaskFailure, Report, Rung};
+use super::{Forced, Outcome, Promise, ReaskFailure, Report};
 use std::borrow::Cow;
 
 /// One counter, with its labels.
@@ -8,8 +8,8 @@ use std::borrow::Cow;
 pub enum Series<'a> {
     /// By dialect and outcome.
     Requests(&'static str, Outcome),
-    Forced(Rung),
-    Promises(Keeping),
+    Forced(Forced),
+    Promises(Promise),
     Reasks(&'static str),
     ReaskFailures(ReaskFailure),
     /// By model and kind.
@@ -53,16 +53,16 @@ impl Series<'_> {
     pub fn fixed(dialects: impl Iterator<Item = &'static str>) -> impl Iterator<Item = Self> {
         let requests = dialects.flat_map(|dialect| Outcome::ALL.map(|outcome| Self::Requests(dialect, outcome)));
         requests
-            .chain(Rung::ALL.map(Self::Forced))
-            .chain(Keeping::ALL.map(Self::Promises))
+            .chain(Forced::ALL.map(Self::Forced))
+            .chain(Promise::ALL.map(Self::Promises))
             .chain(REASK_RESULTS.map(Self::Reasks))
     }
 
     pub fn into_owned(self) -> Series<'static> {
         match self {
             Self::Requests(dialect, outcome) => Series::Requests(dialect, outcome),
-            Self::Forced(rung) => Series::Forced(rung),
-            Self::Promises(keeping) => Series::Promises(keeping),
+            Self::Forced(step) => Series::Forced(step),
+            Self::Promises(promise) => Series::Promises(promise),
             Self::Reasks(result) => Series::Reasks(result),
             Self::ReaskFailures(failure) => Series::ReaskFailures(failure),
             Self::Tokens(model, kind) => Series::Tokens(model.into_owned().into(), kind),
@@ -78,8 +78,8 @@ impl Series<'_> {
         };
         match self {
             Self::Requests(dialect, outcome) => name("requests", &[("dialect", dialect), ("outcome", outcome.label())]),
-            Self::Forced(rung) => name("forced", &[("step", rung.label())]),
-            Self::Promises(keeping) => name("promises", &[("result", keeping.label())]),
+            Self::Forced(step) => name("forced", &[("step", step.label())]),
+            Self::Promises(promise) => name("promises", &[("result", promise.label())]),
             Self::Reasks(result) => name("reasks", &[("result", result)]),
             Self::ReaskFailures(failure) => name("reask_failures", &[("status", &failure.label())]),
             Self::Tokens(model, kind) => name("tokens", &[("model", model), ("kind", kind)]),

@@ -10,6 +10,6 @@ mod check;
 mod resolve;
 mod rewrite;
 
-pub use check::{Checked, Coverage, Fault, Strictness, Validator, fingerprint, same_value};
+pub use check::{Checked, Coverage, Fault, Follower, Strictness, Validator, fingerprint, same_value};
 pub use resolve::allowance::Allowance;
 pub use rewrite::{Complexity, InputForm, ONLY_PROPERTY, Reduced, ToolSchema, reduce, reduce_answer};

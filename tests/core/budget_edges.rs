@@ -1,9 +1,9 @@
 //! Each limit on memory admits what just fits, and refuses one byte more.
 
 use crate::{
-    ladder::{forced, prose, the_call},
     proxy::{Message, Proxy},
     samples::*,
+    steps::{forced, prose, the_call},
 };
 use serde_json::{Value, json};
 use toolgate::{exchange::Action, limits};
@@ -59,7 +59,7 @@ fn a_request_is_kept_only_while_a_reask_may_follow() {
         (played.progress[0].1 / size, played.progress[played.progress.len() - 2].1 / size)
     };
     let asked = forced(json!({"stream": true}));
-    assert_eq!(used(json!({}), asked.clone()), (2, 1));
+    assert_eq!(used(json!({}), asked.clone()), (2, 2));
     assert_eq!(used(json!({"forcing": {"attempts": 1}}), asked), (1, 1));
 }
 

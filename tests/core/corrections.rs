@@ -2,9 +2,9 @@
 
 use crate::{
     json_output::wanting,
-    ladder::{forced, prose, the_call},
     proxy::{Message, Played, Proxy},
     samples::*,
+    steps::{forced, prose, the_call},
 };
 use serde_json::{Value, json};
 
@@ -84,7 +84,7 @@ fn the_clients_own_strict_tools_stay_strict_when_the_third_steps_format_is_refus
 
 #[test]
 fn only_the_upstreams_own_400_leads_to_a_request_without_schemas() {
-    let refused = error(400, "invalid_request_error", "No.");
+    let refused = error(400, "invalid_request_error", "The schema is too complex.");
     let requests = |answer: Message| play(RESPONSES, &strictly_wanting(city_schema()), &[answer]).sent.len();
     assert_eq!(requests(refused.clone()), 2);
     assert_eq!(requests(Message { is_envoys: true, ..refused.clone() }), 1);
@@ -96,7 +96,10 @@ fn only_the_upstreams_own_400_leads_to_a_request_without_schemas() {
 fn a_refused_schema_and_a_pause_use_up_no_attempt() {
     let proxy = Proxy::with(json!({"forcing": {"attempts": 1}}));
     for (path, asked) in wanting(Some(city_schema()), json!({"tools": null})) {
-        let answers = [error(400, "invalid_request_error", "No."), whole(&reply(&[text(r#"{"city":"Oslo"}"#)]))];
+        let answers = [
+            error(400, "invalid_request_error", "The schema is too complex."),
+            whole(&reply(&[text(r#"{"city":"Oslo"}"#)])),
+        ];
         assert_eq!(proxy.play(Message::post(path, asked.to_string()), &answers).gathered().text, r#"{"city":"Oslo"}"#);
     }
     let replies = [stopped("pause_turn", &[text("Mild")]), reply(&[text(" today.")])];

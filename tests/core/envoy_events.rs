@@ -1,9 +1,9 @@
 //! The ways in which Envoy can hand over the same request and reply: in pieces, with trailers, early, late or broken.
 
 use crate::{
-    ladder::{forced, prose},
     proxy::{Message, Proxy},
     samples::*,
+    steps::{forced, prose},
 };
 use serde_json::{Value, json};
 use toolgate::{

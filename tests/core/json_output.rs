@@ -25,7 +25,7 @@ fn parsed(text: &str) -> Value {
 #[test]
 fn a_schema_becomes_an_output_format_and_a_fence_is_removed() {
     for (path, asked) in wanting(Some(city_schema()), json!({"tools": null})) {
-        for answer in [" {\"city\": \"```a```\"}", "Here:\n```json\n{\"city\": \"```a```\"}\n```\n"] {
+        for answer in [" {\"city\": \"```a```\"}", "```json\n{\"city\": \"```a```\"}\n```\n"] {
             let played = ask(path, &asked, &[reply(&[text(answer)])]);
             assert_eq!(parsed(&played.gathered().text), json!({"city": "```a```"}));
             let schema = merged(city_schema(), json!({"additionalProperties": false}));
@@ -35,7 +35,7 @@ fn a_schema_becomes_an_output_format_and_a_fence_is_removed() {
 }
 
 #[test]
-fn what_no_format_describes_is_forced_and_comes_back_as_text() {
+fn what_no_format_describes_is_a_tools_input_and_comes_back_as_text() {
     let tree = json!({"type": "object", "properties": {"kids": {"type": "array", "items": {"$ref": "#"}}}});
     let unknown_model = wanting(
         Some(json!({"type": "object", "properties": {"kids": {"const": []}}})),
@@ -44,8 +44,12 @@ fn what_no_format_describes_is_forced_and_comes_back_as_text() {
     for (path, asked) in
         wanting(None, json!({"tools": null})).chain(wanting(Some(tree), json!({"tools": null}))).chain(unknown_model)
     {
-        let answer =
-            [text("So:"), call("json_answer", json!({"kids": []})), text("Done."), call("json_answer", json!({}))];
+        let answer = [
+            text("So:"),
+            call("json_answer", json!({"kids": []})),
+            text("Done."),
+            call("json_answer", json!({"kids": []})),
+        ];
         let played = ask(path, &asked, &[reply(&[text("Prose.")]), reply(&answer)]);
         let got = played.gathered();
         assert_eq!((parsed(&got.text), got.calls, played.sent.len()), (json!({"kids": []}), vec![], 2));

@@ -1,6 +1,6 @@
 //! Which blocks of a checked stream reach the client as they come, and which wait for the verdict.
 
-use crate::{json_output::wanting, ladder::forced, samples::*};
+use crate::{json_output::wanting, samples::*, steps::forced};
 use serde_json::{Value, json};
 
 /// All that the client has been sent when the upstream's stream breaks off after these blocks.
@@ -26,14 +26,14 @@ fn found() -> Value {
 fn text_streams_as_a_json_answer_only_if_nothing_else_can_be_the_answer() {
     let shaped = wanting_json(Some(city_schema()), json!({}));
     let is_live = |asked: &Value, content: &[Value]| sent_live(CHAT, asked, content).contains('§');
-    assert!(is_live(&shaped, &[text("[§")]));
-    assert!(is_live(&shaped, &[text("    {§")]));
-    assert!(is_live(&shaped, &[text("{"), text("§")]));
+    let begun = || text(r#"{"city": "§"#);
+    assert!(is_live(&shaped, &[begun()]));
+    assert!(is_live(&shaped, &[text(r#"    {"city": "§"#)]));
+    assert!(is_live(&wanting_json(None, json!({})), &[begun()]));
     assert!(!is_live(&shaped, &[text("So§")]));
-    assert!(!is_live(&shaped, &[text("So"), text("{§")]));
-    assert!(!is_live(&shaped, &[weather_call(), text("{§")]));
-    assert!(!is_live(&wanting_json(None, json!({})), &[text("{§")]));
-    assert!(!is_live(&wanting_json(Some(city_schema()), json!({"web_search_options": {}})), &[text("{§")]));
+    assert!(!is_live(&shaped, &[text("So"), begun()]));
+    assert!(!is_live(&shaped, &[weather_call(), begun()]));
+    assert!(!is_live(&wanting_json(Some(city_schema()), json!({"web_search_options": {}})), &[begun()]));
 }
 
 #[test]
@@ -56,9 +56,10 @@ fn once_an_allowed_call_has_begun_the_rest_streams() {
 fn a_reply_that_has_lost_its_only_call_does_not_stop_for_tool_use() {
     for stream in [false, true] {
         let content = [search(), found(), text("Mild."), call("Other", json!({}))];
-        let played = ask(MESSAGES, &forced(json!({"stream": stream})), &[reply(&content)]);
-        assert_eq!(played.gathered().finish, "end_turn");
-        assert!(played.line().contains("forced=unmet"), "{}", played.line());
+        let tools = [json!({"type": "web_search_20250305", "name": "web_search"}), tool(MESSAGES, "Other", json!({}))];
+        let asked =
+            forced(json!({"tools": tools, "tool_choice": named_choice(MESSAGES, "web_search"), "stream": stream}));
+        assert_eq!(ask(MESSAGES, &asked, &[reply(&content)]).gathered().finish, "end_turn");
     }
 }
 
@@ -81,8 +82,8 @@ fn the_rest_of_a_paused_turn_waits_for_its_verdict() {
     let asked = request(RESPONSES, json!({"tools": [{"type": "web_search"}, weather], "stream": true}));
     let replies = [
         stopped("pause_turn", &[search(), found()]),
-        reply(&[text("Wrong."), call("weather", json!({"city": true}))]),
+        reply(&[text("Trying 0.5 and 7."), call("weather", json!({"city": [7], "radius": 0.5}))]),
         reply(&[text("Right."), weather_call()]),
     ];
-    assert_eq!(ask(RESPONSES, &asked, &replies).gathered().text, "Right.");
+    assert_eq!(ask(RESPONSES, &asked, &replies).gathered().text, "");
 }

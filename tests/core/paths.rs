@@ -1,9 +1,9 @@
 //! Which paths are served, and where they lead: stray base URLs, single models, token counts and Vertex.
 
 use crate::{
-    ladder::{forced, prose, the_call},
     proxy::{Message, Proxy},
     samples::*,
+    steps::{forced, prose, the_call},
 };
 use serde_json::{Value, json};
 use toolgate::config::Config;

@@ -3,9 +3,9 @@
 use crate::{
     gather::items,
     json_output::wanting,
-    ladder::{forced, prose, the_call},
     proxy::Played,
     samples::*,
+    steps::{forced, prose, the_call},
 };
 use serde_json::{Value, json};
 
@@ -99,11 +99,11 @@ fn a_renamed_key_is_checked_and_mended_under_the_clients_spelling() {
 }
 
 #[test]
-fn a_call_that_is_neither_forced_nor_strict_is_left_alone() {
+fn a_call_that_is_neither_forced_nor_strict_is_mended_too() {
     for (path, stream) in OPENAI {
         let played = ask(path, &shop(path, stream), &[reply(&[call("Other", json!({"city": 1}))])]);
-        assert_eq!((played.gathered().calls, played.sent.len()), (vec![("Other".into(), json!({"city": 1}))], 1));
-        assert_eq!(promise(&played), "kept");
+        assert_eq!((played.gathered().calls, played.sent.len()), (vec![("Other".into(), json!({"city": "1"}))], 1));
+        assert_eq!(promise(&played), "mended");
     }
 }
 
@@ -113,33 +113,11 @@ fn a_forced_call_that_is_not_strict_falls_back_to_the_earliest() {
     for (path, asked) in forced_everywhere() {
         let played = ask(path, &asked, &[invalid(1), invalid(2), prose()]);
         assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": [1]}))]);
-        // A stream has sent it already.
-        assert_eq!((played.sent.len(), &*promise(&played)), (if asked["stream"] == true { 1 } else { 3 }, "invalid"));
+        assert_eq!((played.sent.len(), &*promise(&played)), (3, "invalid"));
     }
     for second in [error(429, "rate_limit_error", "Slow."), whole(&stopped("refusal", &[]))] {
         let played = play(MESSAGES, &forced(json!({})), &[whole(&invalid(1)), second]);
         assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": [1]}))]);
-    }
-}
-
-#[test]
-fn a_streamed_call_that_comes_in_one_piece_is_checked_first() {
-    let mut events = events(&reply(&[call("weather", json!({}))]));
-    let delta = json!({"type": "input_json_delta", "partial_json": r#"{"town": 1}"#});
-    events.insert(3, json!({"type": "content_block_delta", "index": 0, "delta": delta}));
-    let played = play(MESSAGES, &forced(json!({"stream": true})), &[stream(&events), whole(&reply(&[weather_call()]))]);
-    assert_eq!(played.gathered().calls, the_call());
-}
-
-#[test]
-fn a_live_strict_call_that_is_invalid_ends_in_an_error_before_it_is_done() {
-    for path in [CHAT, RESPONSES] {
-        let played =
-            ask(path, &shop(path, true), &[reply(&[call("weather", json!({"city": 1})), call("Other", json!({}))])]);
-        assert!(played.error_message().contains("city"));
-        assert_eq!(played.sent.len(), 1);
-        assert!(played.reply.text().contains("toolu_weather"));
-        assert!(!played.reply.text().contains("output_item.done") && !played.reply.text().contains("toolu_Other"));
     }
 }
 
@@ -150,10 +128,10 @@ fn calls_beside_an_invalid_one_reach_the_client_once() {
         let played = ask(path, &shop(path, stream), &replies);
         let names: Vec<_> = played.gathered().calls.into_iter().map(|(name, _)| name).collect();
         assert_eq!(names, ["weather", "order"]);
-        assert_eq!(played.sent[1].json()["messages"][2]["content"][0].get("is_error").is_none(), stream);
+        assert_eq!(played.sent[1].json()["messages"][2]["content"][0].get("is_error"), None);
     }
     // An output format would hold only one of them.
-    let played = ask(CHAT, &shop(CHAT, false), &[reply(&[weather_call(), order(json!(500))])]);
+    let played = ask(CHAT, &shop(CHAT, false), &[reply(&[order(json!(400)), order(json!(500))])]);
     assert_eq!(played.sent[2].json().get("output_config"), None);
 }
 
@@ -241,27 +219,19 @@ fn a_strict_answer_is_corrected_or_ends_in_an_error() {
     for (path, asked) in wanting(Some(order_schema()), json!({"tools": null})) {
         let (loose, strict) = (ask(path, &asked, &replies[..1]), ask(path, &strictly(asked.clone()), &replies));
         assert_eq!((&*loose.gathered().text, &*promise(&loose)), (r#"{"qty": 500}"#, "invalid"));
-        if asked["stream"] == true {
-            assert!(strict.error_message().contains("breaks its schema: qty"));
-        } else {
-            assert_eq!(strict.gathered().text, r#"{"qty": 3}"#);
-        }
+        assert_eq!(strict.gathered().text, r#"{"qty": 3}"#);
     }
 }
 
 #[test]
-fn the_client_gets_exactly_the_json_that_was_judged() {
+fn json_amid_prose_is_no_answer_but_a_fence_around_all_of_it_is_removed() {
     let fenced = "```json\n{\"city\":\"Oslo\"}\n```";
     for schema in [None, Some(city_schema())] {
         for (path, asked) in wanting(schema.clone(), json!({"tools": null})) {
             for words in [format!("[Note] Here:\n{fenced}"), format!("{{\"a\":1}} or rather {fenced}")] {
-                let played = ask(path, &asked, &[reply(&[text(&words)])]);
-                if schema.is_some() && asked["stream"] == true {
-                    assert!(played.error_message().contains("not one JSON value"));
-                } else {
-                    assert_eq!(played.gathered().text, r#"{"city":"Oslo"}"#);
-                }
+                assert!(ask(path, &asked, &[reply(&[text(&words)])]).error_message().contains("not one JSON value"));
             }
+            assert_eq!(ask(path, &asked, &[reply(&[text(fenced)])]).gathered().text, r#"{"city":"Oslo"}"#);
             assert!(ask(path, &asked, &[reply(&[text("Which data?")])]).error_message().ends_with("Which data?"));
         }
     }

@@ -1,9 +1,9 @@
 //! Where a re-ask goes, what it carries, and what the client gets when it fails.
 
 use crate::{
-    ladder::{forced, prose, the_call},
     proxy::{Message, Played, Proxy},
     samples::*,
+    steps::{forced, prose, the_call},
 };
 use serde_json::{Value, json};
 
@@ -151,8 +151,8 @@ fn a_refused_schema_is_left_out_and_the_promise_still_holds() {
 }
 
 #[test]
-fn a_400_that_is_not_about_the_schema_stands() {
-    let first = error(400, "invalid_request_error", "prompt is too long");
+fn a_400_stands_unless_a_request_without_schemas_fares_better() {
+    let first = error(400, "invalid_request_error", "Invalid schema.");
     for stream in [false, true] {
         let after = |second| play(CHAT, &with_strict_tool(CHAT, stream), &[first.clone(), second]);
         for second in [
@@ -161,7 +161,12 @@ fn a_400_that_is_not_about_the_schema_stands() {
             Message::default(),
         ] {
             let played = after(second);
-            assert_eq!((played.status(), &*played.error_message(), played.sent.len()), (400, "prompt is too long", 2));
+            assert_eq!((played.status(), &*played.error_message(), played.sent.len()), (400, "Invalid schema.", 2));
+        }
+        for other in ["prompt is too long", "messages.1: `tool_use` ids must match the schema"] {
+            let played = play(CHAT, &with_strict_tool(CHAT, stream), &[error(400, "invalid_request_error", other)]);
+            assert_eq!((played.status(), &*played.error_message(), played.sent.len()), (400, other, 1));
+            assert!(played.warnings.is_empty() && played.line().contains("reasks_failed=0"));
         }
         assert_eq!(after(error(429, "rate_limit_error", "Slow.")).status(), 429);
     }

@@ -1,9 +1,9 @@
 //! What operators are told of a request: the log line, the counters and the filter state.
 
 use crate::{
-    ladder::{forced, prose},
     proxy::{Message, Proxy},
     samples::*,
+    steps::{forced, prose},
 };
 use serde_json::{Value, json};
 use toolgate::{config::Config, exchange::Action};

@@ -10,20 +10,13 @@ fn repaired(schema: Value) -> Value {
     sent(RESPONSES, json!({"tools": [tool(RESPONSES, "t", schema)]}))["tools"][0]["input_schema"].take()
 }
 
-/// The strict tools as the upstream receives them, and how much of the first one's schema it is trusted to enforce:
-/// "all", so that a call streams live; "part", so that it is held; or "none".
-fn strict(schemas: Vec<Value>) -> (Value, String) {
+/// The strict tools as the upstream receives them, and whether it is to enforce the first one's schema.
+fn strict(schemas: Vec<Value>) -> (Value, bool) {
     let strict = |(at, schema)| merged(tool(RESPONSES, &format!("t{at}"), schema), json!({"strict": true}));
     let tools: Vec<_> = schemas.into_iter().enumerate().map(strict).collect();
-    let call_begins = stream(&events(&reply(&[call("t0", json!({"x": 1}))]))[..4]);
-    let played = play(RESPONSES, &request(RESPONSES, json!({"tools": tools, "stream": true})), &[call_begins]);
-    let tools = played.first()["tools"].take();
-    let enforced = match tools[0].get("strict") {
-        None => "none",
-        Some(_) if played.reply.text().contains("toolu_t0") => "all",
-        Some(_) => "part",
-    };
-    (tools, enforced.into())
+    let tools = sent(RESPONSES, json!({"tools": tools}))["tools"].take();
+    let is_enforced = tools[0]["strict"] == true;
+    (tools, is_enforced)
 }
 
 fn holding(property: Value) -> Value {
@@ -79,31 +72,22 @@ fn odd_property_keys_are_mapped_there_and_back() {
 #[test]
 fn a_strict_schema_is_reduced_to_what_is_enforced() {
     let closed = merged(city_schema(), json!({"additionalProperties": false}));
-    for (property, reduced, enforced) in [
-        (
-            json!({"type": ["string", "null"], "format": "date"}),
-            json!({"type": ["string", "null"], "format": "date"}),
-            "all",
-        ),
-        (json!({"$ref": "#/$defs/id", "description": "D"}), json!({"type": "integer", "description": "D"}), "all"),
-        (json!({"oneOf": [{"const": null}, city_schema()]}), json!({"anyOf": [{"const": null}, closed]}), "part"),
-        (json!({"allOf": [city_schema(), {"required": ["city"]}, city_schema()]}), closed.clone(), "all"),
+    for (property, reduced) in [
+        (json!({"type": ["string", "null"], "format": "date"}), json!({"type": ["string", "null"], "format": "date"})),
+        (json!({"$ref": "#/$defs/id", "description": "D"}), json!({"type": "integer", "description": "D"})),
+        (json!({"oneOf": [{"const": null}, city_schema()]}), json!({"anyOf": [{"const": null}, closed]})),
+        (json!({"allOf": [city_schema(), {"required": ["city"]}, city_schema()]}), closed.clone()),
         (
             json!({"type": "integer", "minimum": 1, "description": "N"}),
             json!({"type": "integer", "description": "N (minimum: 1)"}),
-            "part",
         ),
         (
             json!({"type": "string", "pattern": "a(?=b)"}),
             json!({"type": "string", "description": "(pattern: \"a(?=b)\")"}),
-            "part",
         ),
     ] {
-        let (tools, reported) = strict(vec![holding(property)]);
-        assert_eq!(
-            (&tools[0]["input_schema"]["properties"]["x"], &tools[0]["strict"], &*reported),
-            (&reduced, &json!(true), enforced)
-        );
+        let (tools, _) = strict(vec![holding(property)]);
+        assert_eq!((&tools[0]["input_schema"]["properties"]["x"], &tools[0]["strict"]), (&reduced, &json!(true)));
     }
 }
 
@@ -132,7 +116,7 @@ fn strict_is_not_sent_for_a_tool_that_the_subset_cannot_describe() {
     ] {
         let (tools, enforced) = strict(vec![holding(property.clone()), city_schema()]);
         assert_eq!((&tools[0]["input_schema"], tools[0].get("strict")), (&holding(property), None));
-        assert_eq!((&tools[1]["strict"], &*enforced), (&json!(true), "none"));
+        assert_eq!((&tools[1]["strict"], enforced), (&json!(true), false));
     }
 }
 
@@ -141,9 +125,9 @@ fn strict_is_sent_for_none_when_the_request_is_too_complex() {
     let (nullable, optional) =
         (holding(json!({"type": ["string", "null"]})), json!({"properties": {"a": {"const": 1}, "b": {"const": 2}}}));
     for (schema, most) in [(city_schema(), 20), (nullable, 16), (optional, 12)] {
-        assert_eq!(strict(vec![schema.clone(); most]).1, "all");
+        assert!(strict(vec![schema.clone(); most]).1);
         let (tools, enforced) = strict(vec![schema; most + 1]);
-        assert_eq!((tools.to_string().contains("strict"), &*enforced), (false, "none"));
+        assert_eq!((tools.to_string().contains("strict"), enforced), (false, false));
     }
 }
 
@@ -152,11 +136,11 @@ fn references_that_multiply_are_given_up_on() {
     let level = |n: usize| json!({"type": "object", "required": ["a", "b"], "properties": {"a": {"$ref": format!("#/$defs/{}", n + 1)}, "b": {"$ref": format!("#/$defs/{}", n + 1)}}});
     let levels: serde_json::Map<_, _> =
         (0..40).map(|n| (n.to_string(), level(n))).chain([("40".into(), json!({"type": "null"}))]).collect();
-    assert_eq!(strict(vec![merged(level(0), json!({"$defs": levels}))]).1, "none");
+    assert!(!strict(vec![merged(level(0), json!({"$defs": levels}))]).1);
 }
 
 /// What the upstream receives for a strict tool's property, and how much of it is enforced.
-fn reduced(property: Value) -> (Value, String) {
+fn reduced(property: Value) -> (Value, bool) {
     let (mut tools, enforced) = strict(vec![holding(property)]);
     (tools[0]["input_schema"]["properties"]["x"].take(), enforced)
 }
@@ -249,10 +233,10 @@ fn listed_values_go_beside_one_type_that_they_all_have() {
             json!({"anyOf": [{"type": "integer", "enum": [2]}, {"type": "string", "enum": ["2"]}]}),
         ),
     ] {
-        assert_eq!(reduced(property), (expected, "all".into()));
+        assert_eq!(reduced(property), (expected, true));
     }
     let optional = holding(json!({"type": ["string", "null"], "enum": ["C", null]}));
-    assert_eq!(strict(vec![optional; 17]).1, "none");
+    assert!(!strict(vec![optional; 17]).1);
 }
 
 #[test]
@@ -260,58 +244,13 @@ fn only_patterns_that_the_upstream_is_known_to_take_are_sent_as_rules() {
     for pattern in [r"^[A-Z]{3}-\d{1,99}$", r"^(?:a|b)+(\.\w*)?$", r"^\(?\d{2,}\)?$", "^(ab){2}$", "[(?{]100}", "a{x}"]
     {
         let property = json!({"type": "string", "pattern": pattern});
-        assert_eq!(reduced(property.clone()), (property, "all".into()));
+        assert_eq!(reduced(property.clone()), (property, true));
     }
     for pattern in
         [r"^[\s\S]{1,5000}$", "a{100}", "^a( a){0,7}$", r"\P{L}", r"\p{L}", r"\ba", r"(a)\1", "(?i)a", r"\Aa"]
     {
         let described = json!({"type": "string", "description": format!("(pattern: {})", json!(pattern))});
-        assert_eq!(reduced(json!({"type": "string", "pattern": pattern})), (described, "part".into()));
-    }
-}
-
-#[test]
-fn a_call_is_held_whenever_the_upstream_enforces_less_than_its_schema() {
-    let closed =
-        |key: &str| json!({"type": "object", "properties": {key: {"type": "string"}}, "additionalProperties": false});
-    let either = json!([{"type": "string"}, {"type": "null"}]);
-    for property in [
-        json!({"anyOf": either, "type": "string"}),
-        json!({"anyOf": either, "const": null}),
-        json!({"anyOf": either, "oneOf": [{"type": "null"}]}),
-        json!({"anyOf": either, "format": "date"}),
-        json!({"enum": [1, 2], "const": 1}),
-        json!({"allOf": [closed("a"), closed("b")]}),
-        json!({"type": "string", "allOf": [{"pattern": "a"}, {"pattern": "b"}]}),
-        json!({"type": "string", "format": "isbn"}),
-        json!({"type": "string", "$dynamicRef": "#a"}),
-        json!({"type": "object", "properties": {"a": {"type": "string", "required": true}}}),
-        json!({"type": "array", "items": {"type": "string"}, "minItems": 2}),
-    ] {
-        assert_eq!(reduced(property.clone()).1, "part", "{property}");
-    }
-    for property in [
-        json!({"anyOf": either, "title": "T", "default": null, "examples": ["a"], "x-order": 1, "$comment": "C"}),
-        json!({"allOf": [closed("a"), {"required": ["a"], "title": "A"}], "title": "B"}),
-        json!({"type": "string", "allOf": [{"pattern": "a"}, {"pattern": "a"}]}),
-        json!({"type": "array", "items": {"type": "string"}, "minItems": 1}),
-    ] {
-        assert_eq!(reduced(property.clone()).1, "all", "{property}");
-    }
-    let open = |key: &str| json!({"properties": {key: {"type": "string"}}});
-    for (top, enforced) in [
-        (json!({"anyOf": [open("a"), open("b")]}), "part"),
-        (json!({"allOf": [closed("a"), open("b")]}), "part"),
-        (json!({"allOf": [open("a"), {"properties": {"a": {"const": "a"}}}]}), "part"),
-        (json!({"allOf": [open("a"), {"minProperties": 1}]}), "part"),
-        (json!({"allOf": [open("a"), {"additionalProperties": {"const": "a"}}]}), "none"),
-        (json!({"allOf": [open("a"), open("b")]}), "all"),
-        (
-            json!({"$ref": "#/$defs/a", "$defs": {"a": merged(closed("a"), json!({"type": "object", "title": "A"}))}}),
-            "all",
-        ),
-    ] {
-        assert_eq!(strict(vec![top.clone()]).1, enforced, "{top}");
+        assert_eq!(reduced(json!({"type": "string", "pattern": pattern})), (described, true));
     }
 }
 
@@ -445,17 +384,17 @@ fn nullable_is_enforced_as_a_union_with_null() {
         (json!({"const": "a"}), json!({"anyOf": [{"type": "string", "enum": ["a"]}, none]})),
     ] {
         let expected = merged(expected, json!({"description": "(nullable: true)"}));
-        assert_eq!(reduced(merged(property, json!({"nullable": true}))), (expected, "all".into()));
+        assert_eq!(reduced(merged(property, json!({"nullable": true}))), (expected, true));
     }
     // The second part takes no null, so the call has to be checked.
-    assert_eq!(reduced(json!({"allOf": [{"nullable": true}, string]})).1, "part");
+    assert!(reduced(json!({"allOf": [{"nullable": true}, string]})).1);
 }
 
 #[test]
 fn a_map_behind_a_reference_at_the_top_keeps_the_schema_of_its_values() {
     let map = json!({"type": "object", "additionalProperties": {"type": "string"}});
     let (tools, enforced) = strict(vec![json!({"$ref": "#/$defs/map", "$defs": {"map": map}})]);
-    assert_eq!((&tools[0]["input_schema"]["additionalProperties"], &*enforced), (&json!({"type": "string"}), "none"));
+    assert_eq!((&tools[0]["input_schema"]["additionalProperties"], enforced), (&json!({"type": "string"}), false));
 }
 
 #[test]
@@ -497,9 +436,9 @@ fn a_rule_on_a_respelt_key_moves_into_the_description() {
 #[test]
 fn conditions_on_declared_keys_leave_a_schema_enforced() {
     let conditional = merged(city_schema(), json!({"if": {"properties": {"city": {"const": "a"}}}, "then": false}));
-    assert_eq!(reduced(conditional.clone()).1, "part");
-    assert_eq!(strict(vec![json!({"allOf": [conditional]})]).1, "part");
-    assert_eq!(reduced(json!({"type": "object", "anyOf": [{"properties": {"a": {"const": 1}}}]})).1, "part");
+    assert!(reduced(conditional.clone()).1);
+    assert!(strict(vec![json!({"allOf": [conditional]})]).1);
+    assert!(reduced(json!({"type": "object", "anyOf": [{"properties": {"a": {"const": 1}}}]})).1);
 }
 
 #[test]
@@ -508,6 +447,6 @@ fn a_property_that_two_parts_declare_is_left_open_only_if_it_has_keys() {
         let parts = ["a", "b"].map(|name| json!({"properties": {"x": {"$ref": format!("#/$defs/{name}")}}}));
         strict(vec![json!({"allOf": parts, "$defs": definitions})]).1
     };
-    assert_eq!(both(json!({"a": {"type": "string"}, "b": {"enum": ["b"]}})), "part");
-    assert_eq!(both(json!({"a": city_schema(), "b": holding(json!({"type": "string"}))})), "none");
+    assert!(both(json!({"a": {"type": "string"}, "b": {"enum": ["b"]}})));
+    assert!(!both(json!({"a": city_schema(), "b": holding(json!({"type": "string"}))})));
 }

@@ -1,9 +1,9 @@
 //! Replies as other servers than Anthropic's give them. What has one clear meaning is read, and a cut never looks whole.
 
 use crate::{
-    ladder::{forced, the_call},
     proxy::{Message, Played, Proxy},
     samples::*,
+    steps::{forced, the_call},
 };
 use serde_json::{Value, json};
 

@@ -1,8 +1,8 @@
 //! The output format of the ladder's third step: which tools it offers, and how it stays within the upstream's limits.
 
 use crate::{
-    ladder::{forced, prose, the_call},
     samples::*,
+    steps::{forced, prose, the_call},
 };
 use serde_json::{Value, json};
 
@@ -84,13 +84,13 @@ fn an_answer_that_breaks_a_listed_value_or_a_union_is_no_call() {
 }
 
 #[test]
-fn a_server_tool_in_a_reasks_reply_is_delivered_and_ends_the_asking() {
+fn a_search_does_not_stand_in_for_the_forced_call_but_is_delivered_ahead_of_it() {
     let search = json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {"query": "q"}});
     let found = json!({"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []});
     for stream in [false, true] {
         let searched = reply(&[search.clone(), found.clone(), text("Mild.")]);
-        let played = ask(MESSAGES, &forced(json!({"stream": stream})), &[prose(), searched]);
-        assert_eq!(played.block_types(), ["server_tool_use", "web_search_tool_result", "text"]);
+        let played = ask(MESSAGES, &forced(json!({"stream": stream})), &[searched, reply(&[weather_call()])]);
+        assert_eq!(played.block_types(), ["server_tool_use", "web_search_tool_result", "tool_use"]);
         assert_eq!(played.sent.len(), 2);
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::{
     json_output::wanting,
-    ladder::{forced, the_call},
     samples::*,
+    steps::{forced, the_call},
 };
 use serde_json::{Value, json};
 
@@ -88,13 +88,14 @@ fn an_answer_tools_input_that_is_no_json_is_never_the_fallback() {
 }
 
 #[test]
-fn a_larger_schema_earns_a_longer_check() {
+fn a_strict_check_that_cannot_be_finished_is_an_error_and_a_larger_schema_earns_a_longer_one() {
     // Compiling these takes more than the least allowance, and only the last of them fails.
     let patterns = (0..10).map(|n| json!({"pattern": "a".repeat(5000 + n) + if n < 9 { "|" } else { "" }}));
     let city = json!({"allOf": patterns.collect::<Vec<_>>()});
-    let status = |padding| {
+    let message = |padding| {
         let schema = json!({"type": "object", "properties": {"city": city}, "description": "x".repeat(padding)});
-        ask(RESPONSES, &with_strict_tool(schema), &[reply(&[weather_call()])]).status()
+        ask(RESPONSES, &with_strict_tool(schema), &[reply(&[weather_call()])]).error_message()
     };
-    assert_eq!([0, 300_000].map(status), [200, 422]);
+    assert!(message(0).contains("more work than toolgate allows (toolgate made 1 attempt)"), "{}", message(0));
+    assert!(message(300_000).contains("city: must match"), "{}", message(300_000));
 }

@@ -141,4 +141,5 @@ impl EventWriter for WholeWriter {
 fn write_usage(ending: &Ending, holder: &mut Object) {
     ending.extras.iter().for_each(|extras| holder.merge(extras));
     holder.field("usage", &ending.usage);
+    holder.optional("toolgate", ending.report.as_ref());
 }

@@ -1,13 +1,14 @@
 //! A Messages client's own request. It is left alone unless it forces a tool or names an alias.
 
+use super::reply::{StreamWriter, WholeWriter};
 use crate::{
     client::{Context, Prepared, ReplyForm},
     failure::{Failure, Result, excerpt},
-    gate::{self, Demand, Enforcement, Promise, Strictness, Tools},
+    gate::{self, Asked, Choice, Gate, Setup, Tools},
     json::{Json, Node},
-    messages::{self, Calls, Framing, Request},
+    messages::{self, Calls, EventWriter, Framing, Request},
     models::Model,
-    schema::InputForm,
+    schema::{InputForm, Strictness},
     upstream::{Paths, vertex},
     url,
 };
@@ -54,12 +55,12 @@ pub(super) fn rewrite(text: &str, target: Target, context: &Context) -> Result<(
     let config = context.config;
     let document = context.admit(messages::parse(text)?)?;
     let body = document.root().object()?;
-    let demand = demand(body)?;
+    let choice = choice(body)?;
     let is_fitted = matches!(target, Target::Platform) && config.upstream.platform.edits_bodies();
     let (named, alias) = match target {
         Target::ModelInPath(model) => (model.into(), None),
         Target::Platform | Target::AsSent => {
-            let is_needed = is_fitted || (demand.is_some() && !continues_thread(body));
+            let is_needed = is_fitted || (choice.is_some() && !continues_thread(body));
             let named = if is_needed {
                 body.need("model")?.name()?
             } else {
@@ -76,36 +77,57 @@ pub(super) fn rewrite(text: &str, target: Target, context: &Context) -> Result<(
         request.set("model", Json::of(alias));
     }
     let framing = Framing::of(is_true(body, "stream"));
-    let mut prepared =
-        Prepared { model: Some(model.name.clone()), reply: ReplyForm::Messages(framing), ..Prepared::default() };
+    let mut prepared = Prepared { model: Some(model.name.clone()), reply: ReplyForm::Watched, ..Prepared::default() };
     if is_fitted {
         let version = context.headers.get("anthropic-version");
         prepared.paths = config.upstream.platform.address(&mut request, model_id, context.operation(framing), version);
     }
-    prepared.enforcement = demand.map(|demand| force(body, &mut request, demand, model, context)).transpose()?;
+    if let Some(choice) = choice {
+        let asked = Asked {
+            tools: tools(body, context),
+            choice,
+            needs_json_arguments: framing == Framing::Whole,
+            ..Asked::default()
+        };
+        let setup = force(body, &mut request, &asked, model, context)?;
+        let writer: Box<dyn EventWriter> = match framing {
+            Framing::Stream => Box::<StreamWriter>::default(),
+            Framing::Whole => Box::<WholeWriter>::default(),
+        };
+        (prepared.gate, prepared.reply) = (Some(Gate::new(asked, setup)), ReplyForm::Written { writer, framing });
+    }
     Ok((request.is_edited().then(|| request.to_json(text.len())), prepared))
 }
 
-fn force(body: Node, request: &mut Request, demand: Demand, model: &Model, context: &Context) -> Result<Enforcement> {
+fn force(body: Node, request: &mut Request, asked: &Asked, model: &Model, context: &Context) -> Result<Setup> {
     if !continues_thread(body) {
-        check(body, &demand)?;
+        check(body, &asked.choice)?;
     }
     if gate::is_left_to_model(request, model, context.config) {
-        return Ok(Enforcement::ByModel);
+        return Ok(as_sent(body, asked, model, context));
     }
     if continues_thread(body) {
         return Err(thread_not_found());
     }
     request.read_conversation()?;
-    let promise = Promise { tools: tools(body, &demand, model, context), demand, ..Promise::default() };
-    Ok(Enforcement::Checked(gate::rewrite(request, promise, model, context.config)))
+    Ok(Setup::rewriting(request, asked, model, context.config))
+}
+
+/// For a request that goes upstream as it came. What is wrong with it is the upstream's to say.
+fn as_sent(body: Node, asked: &Asked, model: &Model, context: &Context) -> Setup {
+    let mut request = Request::passing(body);
+    let is_readable = request.read_conversation().is_ok();
+    let setup = Setup::as_sent(&request, asked, model, context.config);
+    // History held upstream would keep the failed attempts.
+    let is_held_upstream = body.get("thread").or(body.get("resumption")).is_some();
+    if is_readable && !is_held_upstream { setup } else { Setup { attempts: 1, carries_schemas: false, ..setup } }
 }
 
 fn continues_thread(body: Node) -> bool {
     body.get("thread").is_some_and(|thread| thread.kind() == "continue")
 }
 
-fn demand(body: Node) -> Result<Option<Demand>> {
+fn choice(body: Node) -> Result<Option<Choice>> {
     let Some(choice) = body.get("tool_choice") else { return Ok(None) };
     let allowed = match &*choice.need("type")?.keyword()? {
         "any" => None,
@@ -114,29 +136,23 @@ fn demand(body: Node) -> Result<Option<Demand>> {
     };
     let is_single = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;
     let calls = if is_single { Calls::One } else { Calls::Several };
-    Ok(Some(Demand { allowed, required: true, calls }))
+    Ok(Some(Choice { allowed, required: true, calls }))
 }
 
-/// The schemas of the tools that the choice allows.
-fn tools(body: Node, demand: &Demand, model: &Model, context: &Context) -> Tools {
-    let mut tools = Tools::default();
+fn tools(body: Node, context: &Context) -> Tools {
+    let listed = body.get("tools");
+    let mut tools = Tools::with_capacity(listed.map_or(0, |listed| listed.raw().len()));
     // MCP servers, toolsets and this beta's blocks bring tools that are not listed by name.
     let adds_tools = context.headers.values("anthropic-beta").any(|betas| betas.contains("inline-tools"));
-    tools.is_complete = demand.allowed.is_none() && !adds_tools && body.get("mcp_servers").is_none();
-    let listed = body.get("tools").into_iter().flat_map(Node::children);
-    tools.is_complete &= listed.clone().next().is_some();
-    for tool in listed {
-        let Some(name) = tool.text_at("name").map(|name| name.decode()) else {
-            tools.is_complete = false;
-            continue;
-        };
-        let strictness = match is_true(tool, "strict") {
-            false => Strictness::BestEffort,
-            true if model.structured_outputs => Strictness::Enforced,
-            true => Strictness::Unenforced,
-        };
-        if demand.allows(&name) {
-            tools.add(&name, tool.get("input_schema").map(Node::raw), strictness, InputForm::Plain);
+    tools.has_server_tool = body.get("mcp_servers").is_some();
+    tools.is_complete = listed.is_some() && !adds_tools && !tools.has_server_tool && !continues_thread(body);
+    for tool in listed.into_iter().flat_map(Node::children) {
+        let schema = tool.get("input_schema");
+        tools.has_server_tool |= schema.is_none();
+        let strictness = if is_true(tool, "strict") { Strictness::Strict } else { Strictness::Loose };
+        match tool.text_at("name") {
+            Some(name) => tools.add(&name.decode(), schema.map(Node::raw), strictness, InputForm::Plain),
+            None => tools.is_complete = false,
         }
     }
     tools
@@ -147,13 +163,13 @@ fn is_true(holder: Node, key: &str) -> bool {
 }
 
 /// Refuses a choice that cannot be met.
-fn check(body: Node, demand: &Demand) -> Result<()> {
+fn check(body: Node, choice: &Choice) -> Result<()> {
     if let Some(limit) = body.get("max_tokens").filter(|limit| limit.as_number() == Some(0.0)) {
         return Err(limit.invalid("0 leaves no room for the tool call that tool_choice forces."));
     }
     let tools = body.list("tools")?;
     // A toolset has no name, and hides those of its tools.
-    let may_be_allowed = |tool: Node| tool.text_at("name").is_none_or(|name| demand.allows(&name.decode()));
+    let may_be_allowed = |tool: Node| tool.text_at("name").is_none_or(|name| choice.allows(&name.decode()));
     let adds_tools = |message: Node| {
         message.get("content").into_iter().flat_map(Node::children).any(|block| block.kind() == "tool_addition")
     };
@@ -163,7 +179,7 @@ fn check(body: Node, demand: &Demand) -> Result<()> {
     {
         return Ok(());
     }
-    Err(match demand.allowed.iter().flatten().next() {
+    Err(match choice.allowed.iter().flatten().next() {
         Some(name) => {
             Failure::invalid("tool_choice.name", format_args!("`tools` has no tool named `{}`.", excerpt(name)))
         }

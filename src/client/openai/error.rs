@@ -53,6 +53,7 @@ pub fn body(failure: &Failure) -> Json<'static> {
             error.field("param", &failure.param);
             error.field("code", code);
         });
+        body.optional("toolgate", failure.report.as_deref());
     })
 }
 

@@ -15,7 +15,7 @@ pub const NOT_COUNTED: [&str; 7] =
 /// The request is translated like any other, so that the count is true.
 pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     let prepared = responses::prepare(text, &Context { counts_tokens: true, ..*context })?;
-    Ok(Prepared { enforcement: None, reply: ReplyForm::Mapped(count), ..prepared })
+    Ok(Prepared { gate: None, reply: ReplyForm::Mapped(count), ..prepared })
 }
 
 fn count(body: &[u8], _: &Config) -> Result<Json<'static>> {

@@ -49,8 +49,8 @@ pub fn resumes_server_tool(request: &Request) -> bool {
 
 /// While a server tool's call is open, the user turn after it may hold only results.
 fn awaits_server_result(request: &Request) -> bool {
-    let latest = request.turns.iter().rev().skip_while(|turn| turn.role != Role::Assistant);
-    let blocks = latest.take_while(|turn| turn.role == Role::Assistant).flat_map(Turn::sent_blocks);
+    // Code that calls the client's tools may wait through several turns.
+    let blocks = request.turns.iter().filter(|turn| turn.role == Role::Assistant).flat_map(Turn::sent_blocks);
     let (calls, others): (Vec<Node>, _) = blocks.partition(|block| BlockKind::of(*block) == BlockKind::ServerCall);
     let answered: BTreeSet<_> = others.iter().filter_map(|block| block.text_at("tool_use_id")).collect();
     calls.iter().filter_map(|call| call.text_at("id")).any(|id| !answered.contains(&id))

@@ -1,9 +1,13 @@
-//! The ladder's third step: asks for a call's arguments in words, under an output format that only they can fill.
+//! The third step: asks for a call's arguments in words, under an output format that only they can fill.
 
-use crate::gate::{judge::written_call, reask::argument_hint};
+use super::argument_hint;
 use crate::{
+    gate::{
+        judge::{Fault, Judge, Reply},
+        written::{self, WrittenCall},
+    },
     json::{Document, Json, Node},
-    limits,
+    limits, messages,
     schema::{self, Allowance, Complexity},
 };
 
@@ -19,7 +23,7 @@ pub struct Constraint {
 
 /// How the model learns the schema.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Guidance {
+enum Guidance {
     /// The upstream enforces it, as an output format.
     Format,
     /// It only reads what the arguments are, in the prompt.
@@ -43,10 +47,26 @@ enum Arguments {
 }
 
 impl Constraint {
+    /// `None` unless one call is all that the failed reply lacks, since a format holds one.
+    pub fn new(request: &str, failed: &Reply, fault: &Fault, judge: &Judge, may_have_format: bool) -> Option<Self> {
+        let asked = &judge.asked;
+        let mut faulty = failed.parts.iter().filter(|part| part.is_faulty());
+        let (faulty, None) = (faulty.next(), faulty.next()) else { return None };
+        let is_candidate = |name: &str| match (fault, faulty) {
+            (Fault::Call { tool, .. }, Some(call)) if !call.check.is_unknown_tool => name == tool,
+            (Fault::Call { .. }, _) => asked.choice.allows(name) && !asked.is_answer_tool(name),
+            _ if asked.choice.required => asked.choice.allows(name),
+            _ => asked.is_answer_tool(name),
+        };
+        // The usual parse passes over all that stands under a key `input`, as an argument of that name does.
+        let request = messages::parse(request).ok()?;
+        let tools = Document::parse(request.root().get("tools")?.at_most(limits::DEFINITION_BYTES).ok()?.raw()).ok()?;
+        let takes_format = may_have_format && judge.setup.takes_formats && !has_citations(request.root());
+        Self::among(tools.root(), is_candidate, if takes_format { Guidance::Format } else { Guidance::Prompt })
+    }
+
     /// `None` if no tool that `is_candidate` has a schema.
-    pub fn new(request: Node, is_candidate: impl Fn(&str) -> bool, guidance: Guidance) -> Option<Self> {
-        let tools = request.get("tools")?.at_most(limits::DEFINITION_BYTES).ok()?;
-        let guidance = if has_citations(request) { Guidance::Prompt } else { guidance };
+    fn among(tools: Node, is_candidate: impl Fn(&str) -> bool, guidance: Guidance) -> Option<Self> {
         let mut room = (guidance == Guidance::Format).then(|| FormatRoom::new(tools));
         let candidate = |tool: Node| {
             let name = tool.text_at("name")?.decode().into_owned();
@@ -77,11 +97,6 @@ impl Constraint {
         self.format.as_ref()
     }
 
-    /// Whether JSON in this answer names its tool, and so is more than the arguments.
-    pub fn is_wrapping(&self, answer: &str) -> bool {
-        self.only().is_none() || written_call::read(answer).is_some()
-    }
-
     pub fn prompt(&self) -> String {
         let write =
             |name| format!(r#"Write the call as JSON, with real values: {{"name": "{name}", "arguments": {{...}}}}"#);
@@ -104,13 +119,11 @@ impl Constraint {
     }
 
     /// The tool and the arguments that an answer holds. They have yet to be checked.
-    pub fn call(&self, answer: &str) -> Option<(String, Json<'static>)> {
+    pub fn call(&self, answer: &str) -> Option<WrittenCall> {
         let answer = Json::unfenced(answer)?;
         let find = |name: &str| self.candidates.iter().find(|candidate| candidate.name == name);
-        if let Some([(name, arguments)]) =
-            written_call::read(answer.as_str()).as_deref().filter(|_| self.format.is_none())
-        {
-            return Some((find(name)?.name.clone(), arguments.clone()));
+        if let Some([call]) = written::bare_calls(answer.as_str()).as_deref().filter(|_| self.format.is_none()) {
+            return find(&call.name).map(|_| call.clone());
         }
         let answer = Document::parse(answer.as_str()).ok()?;
         let (candidate, arguments) = match self.only() {
@@ -128,7 +141,7 @@ impl Constraint {
             }
             Arguments::Reduced(_) | Arguments::Described(_) => arguments.raw().into(),
         };
-        Some((candidate.name.clone(), Json::checked_object(arguments).ok()?.into_owned()))
+        Some(WrittenCall { name: candidate.name.clone(), input: Json::checked_object(arguments).ok()?.into_owned() })
     }
 
     /// The one tool whose bare arguments are an answer.
@@ -182,7 +195,7 @@ impl FormatRoom {
     }
 }
 
-/// The upstream refuses an output format while any document has citations turned on.
+/// The upstream refuses an output format while any document, or a tool that fetches them, has citations turned on.
 fn has_citations(request: Node) -> bool {
     fn content(holder: Node<'_>) -> impl Iterator<Item = Node<'_>> {
         holder.get("content").into_iter().flat_map(Node::children)
@@ -190,7 +203,8 @@ fn has_citations(request: Node) -> bool {
     let is_cited =
         |block: Node| block.get("citations").and_then(|it| it.get("enabled")).is_some_and(|it| it.raw() == "true");
     let mut blocks = request.get("messages").into_iter().flat_map(Node::children).flat_map(content);
-    blocks.any(|block| is_cited(block) || content(block).any(is_cited))
+    let mut tools = request.get("tools").into_iter().flat_map(Node::children);
+    tools.any(is_cited) || blocks.any(|block| is_cited(block) || content(block).any(is_cited))
 }
 
 /// The schema of an object that has exactly these properties.

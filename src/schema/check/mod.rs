@@ -15,6 +15,7 @@ mod envelope;
 mod equality;
 mod fault;
 mod findings;
+mod follow;
 mod formats;
 mod mend;
 mod objects;
@@ -29,6 +30,7 @@ mod verdict;
 
 pub use equality::{fingerprint, same_value};
 pub use fault::Fault;
+pub use follow::Follower;
 pub use validator::Validator;
 
 use crate::json::Json;

@@ -63,7 +63,7 @@ impl Schemas {
 }
 
 impl<'s> Schema<'s> {
-    fn new(root: Node<'s>) -> Self {
+    pub fn new(root: Node<'s>) -> Self {
         Self {
             root,
             has_required_flags: root

@@ -11,7 +11,9 @@ pub struct Validator {
     allowance: Allowance,
     /// What is still checked when `allowance` has run out. Each is tried if the one before it runs out too.
     fallbacks: [(Rules, Allowance); 2],
-    patterns: Patterns,
+    pub(super) patterns: Patterns,
+    /// For following values as they are written, which must take nothing from their checks.
+    pub(super) following: Allowance,
 }
 
 impl Validator {
@@ -21,19 +23,14 @@ impl Validator {
             schemas: Schemas::default(),
             allowance: Allowance::for_input(bytes),
             fallbacks: [Rules::ShapeAndUnions, Rules::Shape].map(|rules| (rules, Allowance::reserve())),
+            following: Allowance::for_input(bytes),
             patterns: Patterns::new(Allowance::for_input(bytes)),
         }
     }
 
-    /// Allows for this many further bytes of schemas. Values need no such call, as each check earns for its own.
-    pub fn earn(&mut self, bytes: usize) {
-        self.allowance.earn(bytes);
-        self.patterns.allowance.earn(bytes);
-    }
-
     /// Checks the JSON text `value` against the JSON text `schema`.
     pub fn check(&mut self, value: &str, schema: &str, strictness: Strictness) -> Checked {
-        let Self { schemas, allowance, fallbacks, patterns } = self;
+        let Self { schemas, allowance, fallbacks, patterns, .. } = self;
         let reserves = fallbacks.iter_mut().map(|(_, reserve)| reserve);
         reserves.chain([&mut *allowance, &mut patterns.allowance]).for_each(|each| each.earn_for_value(value.len()));
         let Ok(value) = Document::parse(value) else {

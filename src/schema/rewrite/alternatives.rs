@@ -49,21 +49,12 @@ pub struct Properties<'a> {
 }
 
 impl<'a> Properties<'a> {
-    pub fn count(&self) -> usize {
-        self.listed.len()
-    }
-
     pub fn has(&self, key: &str) -> bool {
         self.positions.contains_key(key)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Cow<'a, str>> {
         self.positions.keys().cloned()
-    }
-
-    /// Whether some key has several schemas.
-    pub fn has_unions(&self) -> bool {
-        self.distinct.len() > self.listed.len()
     }
 
     /// Adds the properties of `parts`, which all hold, and of their alternatives. At depth 0 the first is the root.

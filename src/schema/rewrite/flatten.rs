@@ -8,7 +8,7 @@ use super::{
     form::Renames,
     further_keys::{Keys, invites_keys},
     original::{has_lost_targets, with_copy_of_top},
-    walk::{Obstacle, Walk, is_closed_against_other_parts, keyword, unions},
+    walk::{Obstacle, Walk, keyword, unions},
 };
 use crate::{
     failure::{Result, excerpt},
@@ -40,8 +40,6 @@ const ANY_VALUE: Json = Json::literal("true");
 pub struct Flat {
     pub json: Json<'static>,
     pub form: InputForm,
-    /// Whether it allows values that the original does not.
-    pub is_loosened: bool,
 }
 
 pub fn flatten(schema: Node, allowance: &mut Allowance) -> Result<Flat> {
@@ -79,7 +77,6 @@ struct Top<'a> {
     notes: Vec<String>,
     /// A new `additionalProperties`. It keeps the object from being closed when it is enforced.
     others: Option<Json<'a>>,
-    is_loosened: bool,
 }
 
 impl<'a> Top<'a> {
@@ -106,12 +103,8 @@ impl<'a> Top<'a> {
         properties.unbound.extend(undeclared);
         let notes: Vec<_> =
             unions(parts).map(|union| format!("The arguments must match one of: {}", union.raw())).collect();
-        let is_loosened = !notes.is_empty()
-            || properties.has_unions()
-            || is_closed_against_other_parts(parts, properties.count())
-            || parts.iter().skip(1).any(|part| has_rules_that_are_lost(*part));
         let description = keyword(parts, "description").and_then(Node::as_text);
-        Ok(Self { properties, required, description, notes, others, is_loosened })
+        Ok(Self { properties, required, description, notes, others })
     }
 
     /// An open object that stands in for a schema too large or too remote to merge. The model reads the rest.
@@ -125,12 +118,11 @@ impl<'a> Top<'a> {
             description: schema.text_at("description"),
             notes: vec![format!("The arguments must match this schema: {}", rest.as_str())],
             others: Some(ANY_VALUE),
-            is_loosened: true,
         }
     }
 
     fn write(self, schema: Node) -> Flat {
-        let Self { properties, required, mut description, mut notes, mut others, mut is_loosened } = self;
+        let Self { properties, required, mut description, mut notes, mut others } = self;
         let (listed, renames) = properties.write();
         let mut left_out = [REBUILT, COMBINING].concat();
         if names_respelt_keys(schema, &renames) {
@@ -139,7 +131,7 @@ impl<'a> Top<'a> {
             });
             notes.push(format!("The arguments must also match this schema: {}", rules.as_str()));
             left_out.extend(NAMING_KEYS);
-            (others, is_loosened) = (Some(ANY_VALUE), true);
+            others = Some(ANY_VALUE);
         }
         if others.is_some() {
             left_out.extend(["additionalProperties", "unevaluatedProperties"]);
@@ -159,11 +151,7 @@ impl<'a> Top<'a> {
             flat.optional("additionalProperties", others);
             flat.optional("description", description);
         });
-        Flat {
-            json,
-            form: if renames.is_empty() { InputForm::Plain } else { InputForm::Renamed(renames.into()) },
-            is_loosened,
-        }
+        Flat { json, form: if renames.is_empty() { InputForm::Plain } else { InputForm::Renamed(renames.into()) } }
     }
 }
 
@@ -186,17 +174,4 @@ fn names_respelt_keys(schema: Node, renames: &Renames) -> bool {
 fn mentions(value: Node, keys: &Keys) -> bool {
     value.as_text().is_some_and(|text| keys.contains(&text.decode()))
         || value.children().any(|inner| keys.contains(&inner.key()) || mentions(inner, keys))
-}
-
-/// Whether a part below the top has a rule that is not carried over. That it is closed matters only to a strict tool,
-/// which is closed anyway.
-fn has_rules_that_are_lost(part: Node) -> bool {
-    let is_kept = |rule: Node| match &*rule.key() {
-        "type" => rule.raw() == r#""object""#,
-        "additionalProperties" => matches!(rule.raw(), "true" | "false"),
-        "properties" | "required" | "allOf" | "$ref" => true,
-        "description" | "title" | "$defs" | "definitions" | "$id" | "$schema" | "$comment" => true,
-        _ => false,
-    };
-    !part.is_object() || !part.children().all(is_kept)
 }

@@ -1,20 +1,12 @@
 //! OpenAPI's `nullable: true`, which the upstream does not read. It allows null whatever stands beside it.
 
-use super::walk::{is_nullable, keywords};
+use super::walk::is_nullable;
 use crate::{json::Node, schema::resolve::types::Type};
 
 /// Whether `nullable` may let null through all of `parts`. The first is the schema that the others are parts of.
 pub fn may_add_null(parts: &[Node]) -> bool {
     let Some((&outer, inner)) = parts.split_first() else { return false };
     is_nullable(outer) || (inner.iter().any(|part| is_nullable(*part)) && outer.get("type").is_none_or(names_null))
-}
-
-/// Whether it certainly does: no part that lacks it has a rule on the type.
-pub fn surely_adds_null(parts: &[Node]) -> bool {
-    let others: Vec<_> = parts.iter().copied().filter(|part| !is_nullable(*part)).collect();
-    let lacks = |name| keywords(&others, name).next().is_none();
-    parts.first().is_some_and(|outer| is_nullable(*outer))
-        || ["type", "enum", "const", "anyOf", "oneOf"].into_iter().all(lacks)
 }
 
 /// Whether a branch of a union plainly takes null.

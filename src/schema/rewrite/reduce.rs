@@ -7,9 +7,9 @@ use super::{
     further_keys::{
         STEPS_PER_KEY, conditionals, invites_keys, is_closed, named_keys, properties, reachable, wants_more_than,
     },
-    nullable::{may_add_null, surely_adds_null, takes_null},
+    nullable::{may_add_null, takes_null},
     subset,
-    walk::{Walk, is_closed_against_other_parts, keyword, keywords, unions},
+    walk::{Walk, keyword, keywords, unions},
 };
 use crate::{
     json::{Document, Json, Node, Object, Text},
@@ -40,8 +40,6 @@ const NULL: Json = Json::literal(r#"{"type":"null"}"#);
 pub struct Reduced {
     pub json: Json<'static>,
     pub complexity: Complexity,
-    /// Whether the upstream would let a value through that the client's schema does not.
-    pub loosened: bool,
 }
 
 /// What the upstream counts over all the schemas that it enforces in one request.
@@ -83,9 +81,9 @@ fn reduce_for(purpose: Purpose, schema: &str, allowance: &mut Allowance) -> Opti
     let document = Document::parse(schema).ok()?;
     let schema = document.root();
     let walk = Walk::new(schema, allowance);
-    let mut reducer = Reducer { walk, purpose, complexity: Complexity::default(), loosened: false };
+    let mut reducer = Reducer { walk, purpose, complexity: Complexity::default() };
     let json = Json::try_object(|out| reducer.schema(schema, &Place { depth: 0, beside: &[], is_object: true }, out))?;
-    Some(Reduced { json, complexity: reducer.complexity, loosened: reducer.loosened })
+    Some(Reduced { json, complexity: reducer.complexity })
 }
 
 /// What a schema describes.
@@ -112,7 +110,6 @@ struct Reducer<'a, 'w> {
     walk: Walk<'a, 'w>,
     purpose: Purpose,
     complexity: Complexity,
-    loosened: bool,
 }
 
 /// What a schema was written as.
@@ -141,7 +138,6 @@ impl<'a> Reducer<'a, '_> {
         beside.iter().try_for_each(|schema| self.walk.pay_for_reading(*schema)).ok()?;
         let place = Place { beside: &beside, ..*place };
         let adds_null = may_add_null(&parts) && !self.is_arguments(&place);
-        self.loosened |= adds_null && !surely_adds_null(&parts);
         let written = match branches {
             Some(branches) => self.union(&parts, branches, adds_null, &place, out)?,
             None => self.typed(&parts, adds_null, &place, out)?,
@@ -168,10 +164,6 @@ impl<'a> Reducer<'a, '_> {
         }
         branches.children().next()?;
         self.complexity.unions += 1;
-        // `anyOf` lets a value match several branches, and the rules beside it are left out.
-        self.loosened |= unions(parts).any(|union| union.key() == "oneOf")
-            || has_any(&["type", "required", "additionalProperties"])
-            || parts.iter().any(|part| part.member("const").is_some());
         let is_object = place.is_object || keywords(parts, "type").any(|names| names.raw() == r#""object""#);
         let inner = Place { depth: place.depth + 1, beside: &[parts, place.beside].concat(), is_object };
         out.array("anyOf", |list| {
@@ -200,7 +192,7 @@ impl<'a> Reducer<'a, '_> {
             types.push(Type::Object);
         }
         if let Some(values) = agreed(parts, &["enum", "const"]).ok()? {
-            return self.listed(parts, types, values, adds_null, out);
+            return self.listed(types, values, adds_null, out);
         }
         if adds_null && !types.is_empty() && !types.contains(&Type::Null) {
             types.push(Type::Null);
@@ -232,20 +224,12 @@ impl<'a> Reducer<'a, '_> {
 
     /// `enum` or `const`. The upstream takes them only beside one type, which every value must have. Without a type it
     /// confuses `"2"` and `2`, so several types become a union with a branch for each.
-    fn listed(
-        &mut self,
-        parts: &[Node],
-        mut types: Vec<Type>,
-        rule: Node,
-        adds_null: bool,
-        out: &mut Object,
-    ) -> Option<Written> {
+    fn listed(&mut self, mut types: Vec<Type>, rule: Node, adds_null: bool, out: &mut Object) -> Option<Written> {
         let values: Vec<_> = if rule.key() == "enum" { rule.items().ok()?.collect() } else { vec![rule] };
         self.walk.allowance.spend(values.len() * (1 + types.len()));
         if values.is_empty() || values.iter().any(|value| value.is_array() || value.is_object()) {
             return None;
         }
-        self.loosened |= parts.iter().any(|part| part.get("enum").is_some() && part.member("const").is_some());
         let lacks_null = adds_null && !values.iter().any(|value| value.is_null());
         if !lacks_null && types.len() <= 1 && types.iter().all(|only| values.iter().all(|value| only.includes(*value)))
         {
@@ -324,7 +308,6 @@ impl<'a> Reducer<'a, '_> {
             }
         }
         self.complexity.optional += declared.len() - required.len();
-        self.loosened |= is_closed_against_other_parts(parts, declared.len());
         out.optional("required", keyword(parts, "required").map(|_| required));
         out.field("additionalProperties", false);
         Some(())
@@ -334,24 +317,20 @@ impl<'a> Reducer<'a, '_> {
     fn annotations(&mut self, parts: &[Node<'a>], written: Written, out: &mut Object) {
         let mut description = None;
         let mut notes = String::new();
-        let mut copied = BTreeMap::new();
+        let mut copied = BTreeSet::new();
         for member in parts.iter().flat_map(|part| part.children()).filter(|member| !member.is_null()) {
             let key = member.key();
-            let is_rule = is_rule(&key, member);
             if key == "description" {
                 description = description.or(member.as_text());
             } else if STRUCTURAL.contains(&&*key) || key.starts_with('$') {
-                self.loosened |= is_rule;
+                continue;
             } else if matches!(&*key, "title" | "default")
                 || (written == Written::Typed && subset::enforces(&key, member))
             {
-                let first = copied.entry(key).or_insert_with(|| {
+                if copied.insert(key) {
                     out.copy(member);
-                    member.raw()
-                });
-                self.loosened |= is_rule && *first != member.raw();
+                }
             } else {
-                self.loosened |= is_rule;
                 notes.extend([if notes.is_empty() { "(" } else { ", " }, &key, ": ", member.raw()]);
             }
         }
@@ -360,17 +339,6 @@ impl<'a> Reducer<'a, '_> {
             text.push(&Text::plain([if text.is_empty() { "" } else { " " }, &notes, ")"].concat()));
         }
         out.optional("description", description);
-    }
-}
-
-/// Whether a keyword may forbid values that the schema's structure allows.
-fn is_rule(key: &str, value: Node) -> bool {
-    match key {
-        "$dynamicRef" | "$recursiveRef" => true,
-        // Draft 3's flag.
-        "required" => value.raw() == "true",
-        "title" | "default" | "examples" | "deprecated" | "readOnly" | "writeOnly" | "nullable" => false,
-        other => !STRUCTURAL.contains(&other) && !other.starts_with('$') && !other.starts_with("x-"),
     }
 }
 

@@ -23,14 +23,12 @@ pub struct ToolSchema<'a> {
     pub form: InputForm,
     /// `json` before older drafts' spellings were replaced, if it had any.
     as_spelt: Option<Json<'a>>,
-    /// Whether `json` allows values that the client's schema does not.
-    is_loosened: bool,
 }
 
 impl<'a> ToolSchema<'a> {
     /// A schema that needs no repair.
     pub fn plain(json: Json<'a>, form: InputForm) -> Self {
-        Self { json, form, as_spelt: None, is_loosened: false }
+        Self { json, form, as_spelt: None }
     }
 
     /// For a function without parameters.
@@ -54,7 +52,7 @@ impl<'a> ToolSchema<'a> {
             return Err(declared.expected("\"object\""));
         }
         let flat = flatten(schema, allowance)?;
-        Ok(Self::rebuilt(flat.json, flat.form, flat.is_loosened))
+        Ok(Self::rebuilt(flat.json, flat.form))
     }
 
     /// For a JSON answer that travels as a tool's input. That is an object, so an answer that may be
@@ -62,7 +60,7 @@ impl<'a> ToolSchema<'a> {
     pub fn for_answer(schema: Node<'a>, allowance: &mut Allowance) -> Self {
         let is_object = !takes_other_than_objects(schema, &mut Walk::new(schema, allowance));
         let direct = is_object.then(|| Self::for_parameters(schema, allowance).ok()).flatten();
-        direct.map_or_else(|| Self::rebuilt(wrapped(schema), InputForm::Value, false), Self::opened_if_empty)
+        direct.map_or_else(|| Self::rebuilt(wrapped(schema), InputForm::Value), Self::opened_if_empty)
     }
 
     /// Empty `properties` mean that a tool has no arguments, but that an answer may have any keys.
@@ -78,13 +76,11 @@ impl<'a> ToolSchema<'a> {
 
     /// What is sent for a strict tool, if the upstream can enforce it.
     pub fn reduce(&self, allowance: &mut Allowance) -> Option<Reduced> {
-        let mut reduced = reduce(self.as_spelt.as_ref().unwrap_or(&self.json).as_str(), allowance)?;
-        reduced.loosened |= self.is_loosened;
-        Some(reduced)
+        reduce(self.as_spelt.as_ref().unwrap_or(&self.json).as_str(), allowance)
     }
 
-    fn rebuilt(json: Json<'static>, form: InputForm, is_loosened: bool) -> Self {
-        let rebuilt = Self { is_loosened, ..Self::plain(json.clone(), form) };
+    fn rebuilt(json: Json<'static>, form: InputForm) -> Self {
+        let rebuilt = Self::plain(json.clone(), form);
         match Document::parse(json.as_str()) {
             Ok(document) => rebuilt.respelt(document.root()),
             Err(_) => rebuilt,

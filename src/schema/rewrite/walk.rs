@@ -132,9 +132,3 @@ pub fn keywords<'a>(parts: &[Node<'a>], name: &str) -> impl Iterator<Item = Node
 pub fn unions<'a>(parts: &[Node<'a>]) -> impl Iterator<Item = Node<'a>> {
     parts.iter().flat_map(|part| [part.get("anyOf"), part.get("oneOf")]).flatten()
 }
-
-/// Whether a part forbids other properties than its own, while another part lists more. Merging them allows those.
-pub fn is_closed_against_other_parts(parts: &[Node], merged_properties: usize) -> bool {
-    let own = |part: &Node| part.get("properties").map_or(0, |properties| properties.children().count());
-    parts.iter().any(|part| part.get("additionalProperties").is_some() && own(part) < merged_properties)
-}

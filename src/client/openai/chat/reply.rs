@@ -105,13 +105,19 @@ impl CompletionWriter {
         });
     }
 
-    fn finish_stream(&mut self, reason: &str, refusal: Option<Text>, tokens: Tokens) {
+    fn finish_stream(&mut self, reason: &str, refusal: Option<Text>, tokens: Tokens, report: Option<&Json>) {
         if !self.seals.is_empty() || !self.citations.is_empty() {
             let attachments = Json::object(|delta| self.write_attachments(delta));
             self.chunk(None, |delta, _| delta.merge(&attachments));
         }
         if let Some(refusal) = refusal {
             self.chunk(None, |delta, _| delta.field("refusal", refusal));
+        }
+        if let Some(report) = report {
+            self.head = Json::object(|head| {
+                head.merge(&self.head);
+                head.field("toolgate", report);
+            });
         }
         self.chunk(Some(reason), |_, _| {});
         if self.options.includes_usage {
@@ -240,7 +246,7 @@ impl PartWriter for CompletionWriter {
         self.open = Target::Nowhere;
     }
 
-    fn finish(&mut self, finish: Finish, tokens: Tokens) {
+    fn finish(&mut self, finish: Finish, tokens: Tokens, report: Option<&Json>) {
         let (reason, refusal) = match finish {
             Finish::Complete if self.calls.is_empty() => ("stop", None),
             Finish::Complete if self.options.uses_functions => ("function_call", None),
@@ -249,13 +255,14 @@ impl PartWriter for CompletionWriter {
             Finish::Refusal(explanation) => ("content_filter", explanation),
         };
         if self.options.is_streamed {
-            return self.finish_stream(reason, refusal, tokens);
+            return self.finish_stream(reason, refusal, tokens, report);
         }
         let mut out = String::with_capacity(1024 + self.content.len() + self.reasoning.len());
         json::object(&mut out, |completion| {
             completion.merge(&self.head);
             write_choice(completion, "message", Some(reason), |message| self.write_message(message, refusal));
             write_usage(completion, tokens);
+            completion.optional("toolgate", report);
         });
         self.out = out;
     }

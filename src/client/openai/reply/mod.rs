@@ -8,7 +8,7 @@ pub use output::{Output, Shaping};
 use super::tools::{CallKind, Namespace};
 use crate::{
     failure::Failure,
-    json::{Object, Text},
+    json::{Json, Object, Text},
     messages::Tokens,
 };
 use std::ops::Range;
@@ -21,7 +21,8 @@ pub trait PartWriter {
     fn append(&mut self, piece: &Text);
     fn attach(&mut self, attachment: Attachment);
     fn close(&mut self, status: Status);
-    fn finish(&mut self, finish: Finish, tokens: Tokens);
+    /// `report` is the member `toolgate`.
+    fn finish(&mut self, finish: Finish, tokens: Tokens, report: Option<&Json>);
     fn fail(&mut self, failure: &Failure);
     /// Sends an event that changes nothing, so that the client's idle timer keeps quiet.
     fn keep_alive(&mut self);

@@ -301,7 +301,7 @@ impl<D: PartWriter> Output<D> {
         };
         let is_whole = matches!(finish, Finish::Complete) || ending.is_last_withheld;
         self.settle(if is_whole { Status::Completed } else { Status::Incomplete });
-        self.writer.finish(finish, ending.usage.top_level_tokens());
+        self.writer.finish(finish, ending.usage.top_level_tokens(), ending.report.as_ref());
     }
 }
 

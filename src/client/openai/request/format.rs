@@ -1,16 +1,15 @@
 //! `json_schema` and `json_object`. An output format serves where one can describe the answer. Otherwise the answer
-//! is the input of a tool of the filter's own, which is forced.
+//! is the input of a tool of the filter's own.
 
 use crate::{
     client::openai::tools::Toolbox,
     failure::Result,
-    gate::{Answer, Demand},
+    gate::{Answer, Choice},
     json::{Document, Json, Node, Text},
     limits,
     models::Model,
     schema::{self, Allowance, InputForm, Reduced, ToolSchema},
 };
-use std::collections::BTreeSet;
 
 const ANY_OBJECT: Json = Json::literal(r#"{"type":"object","additionalProperties":true}"#);
 
@@ -21,37 +20,24 @@ pub struct JsonFormat<'a> {
     description: Option<Text<'a>>,
 }
 
-/// A format's `type`.
-#[derive(Clone, Copy, PartialEq)]
-enum FormatType {
-    Text,
-    JsonObject,
-    JsonSchema,
-}
-
 impl<'a> JsonFormat<'a> {
     /// `None` for plain text. Chat nests the fields under `json_schema`, and Responses does not.
     pub fn read(format: Node<'a>) -> Result<Option<Self>> {
-        let types = [
-            ("text", FormatType::Text),
-            ("json_object", FormatType::JsonObject),
-            ("json_schema", FormatType::JsonSchema),
-        ];
-        let format_type = format.need("type")?.choice(&types)?;
-        if format_type == FormatType::Text {
+        let is_json = [("text", false), ("json_object", true), ("json_schema", true)];
+        if !format.need("type")?.choice(&is_json)? {
             return Ok(None);
         }
         let fields = format.get("json_schema").unwrap_or(format).object()?.at_most(limits::DEFINITION_BYTES)?;
-        let schema =
-            fields.get("schema").filter(|_| format_type == FormatType::JsonSchema).map(Node::object).transpose()?;
+        // Some clients put a schema beside `json_object`, as a few servers take it there.
+        let schema = fields.get("schema").map(Node::object).transpose()?;
         let is_strict = fields.get("strict").or(format.get("strict")).map_or(Ok(false), Node::flag)?;
         Ok(Some(Self { schema, is_strict, description: fields.text_at("description").filter(|text| !text.is_blank()) }))
     }
 
     /// The answer that is promised, and the schema for `output_config.format` if the upstream can enforce one.
-    /// Otherwise this offers the answer tool, and makes the demand require it or another allowed tool. Beside a search
-    /// there is neither, and the [`prompt`](Self::prompt) asks for the answer.
-    pub fn arrange(&self, model: &Model, tools: &mut Toolbox<'a>, demand: &mut Demand) -> (Answer, Option<Reduced>) {
+    /// Otherwise this offers the answer tool. Beside a search there is neither, and
+    /// the [`prompt`](Self::prompt) asks for the answer.
+    pub fn arrange(&self, model: &Model, tools: &mut Toolbox<'a>, choice: &Choice) -> (Answer, Option<Reduced>) {
         let schema = self.schema.map_or(ANY_OBJECT, Json::from).into_owned();
         tools.allowance.earn(schema.len());
         if tools.has_search {
@@ -59,7 +45,7 @@ impl<'a> JsonFormat<'a> {
         }
         let enforced = self.enforceable(model, &mut tools.allowance);
         // A reply that must be a call holds no answer.
-        let tool = (enforced.is_none() && !demand.required).then(|| self.force(tools, demand));
+        let tool = (enforced.is_none() && !choice.required).then(|| self.offer_tool(tools));
         (Answer { schema, is_strict: self.is_strict, tool }, enforced)
     }
 
@@ -88,10 +74,7 @@ impl<'a> JsonFormat<'a> {
         Some(reduced)
     }
 
-    fn force(&self, tools: &mut Toolbox<'a>, demand: &mut Demand) -> (String, InputForm) {
-        if tools.tools.is_empty() {
-            demand.allowed = Some(BTreeSet::new());
-        }
+    fn offer_tool(&self, tools: &mut Toolbox<'a>) -> (String, InputForm) {
         let mut description = Text::plain("Gives your final answer, as this tool's input. Always answer through it.");
         if let Some(more) = &self.description {
             description.push(&Text::joined(&[&Text::plain(" "), more]));
@@ -100,11 +83,6 @@ impl<'a> JsonFormat<'a> {
             Some(schema) => ToolSchema::for_answer(schema, &mut tools.allowance),
             None => ToolSchema::plain(ANY_OBJECT, InputForm::Plain),
         };
-        let name = tools.declare_answer(description, schema);
-        if let Some(allowed) = &mut demand.allowed {
-            allowed.insert(name.clone());
-        }
-        demand.required = true;
-        (name, form)
+        (tools.declare_answer(description, schema), form)
     }
 }

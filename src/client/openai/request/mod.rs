@@ -14,12 +14,12 @@ use super::{
     dropped::Dropped,
     reply::{Output, PartWriter, Shaping},
     token_count,
-    tools::{Checking, Toolbox, choice, offer::Offer},
+    tools::{Toolbox, choice, offer::Offer},
 };
 use crate::{
     client::{Context, Prepared, ReplyForm},
     failure::Result,
-    gate::{self, Enforcement, Promise},
+    gate::{Asked, Gate, Setup},
     json::{Json, Node},
     messages::{self, Body, Calls, Content, Framing, Request, Role, ToolChoice},
     models::{Effort, Model},
@@ -79,20 +79,19 @@ impl<'a, 'c> Draft<'a, 'c> {
     pub fn translate(self, writer: impl PartWriter + 'static, carrier: Carrier) -> Result<Prepared> {
         let Self { context, model, model_id, mut parameters, mut tools, format, conversation, mut dropped, .. } = self;
         let config = context.config;
-        let mut demand = choice::read(self.choice, &tools, parameters.calls)?;
-        let (is_forced, calls, has_search) = (demand.required, demand.calls, tools.has_search);
+        let choice = choice::read(self.choice, &tools, parameters.calls)?;
+        let (is_forced, calls, has_search) = (choice.required, choice.calls, tools.has_search);
         let offers_tools_unforced = !tools.tools.is_empty() && !is_forced;
 
         let mut request = Request::default();
         request.cache = parameters.cache.take();
         request.set("model", Json::of(&model_id));
         let fitted = parameters.apply(&mut request, model, config, &mut dropped);
-        let (answer, enforced) = format.as_ref().map(|format| format.arrange(model, &mut tools, &mut demand)).unzip();
+        let (answer, enforced) = format.as_ref().map(|format| format.arrange(model, &mut tools, &choice)).unzip();
         let enforced = enforced.flatten();
         set_output(&mut request, fitted.effort, enforced.as_ref());
         tools.settle_strict(model, enforced.map(|format| format.complexity).unwrap_or_default());
-        let checked = tools.checked(&demand, if is_forced { Checking::All } else { Checking::Strict });
-        let promise = Promise { tools: checked, demand, answer, resumes_pauses: has_search };
+        let asked = Asked { tools: tools.checked(), choice, answer, resumes_pauses: has_search, ..Asked::default() };
         request.tools = tools.tools;
         let sealing = Sealing { carrier, is_thinking: fitted.is_thinking, has_sealed: conversation.has_sealed() };
         conversation.finish(&mut request);
@@ -101,19 +100,19 @@ impl<'a, 'c> Draft<'a, 'c> {
             system.edit(|blocks| blocks.push(Body::Text(format.prompt()).into()));
         }
 
-        let recorder = sealing.apply(&mut request, &promise, model, &mut dropped);
+        let recorder = sealing.apply(&mut request, &asked, model, &mut dropped);
         if config.prompt_caching && model.prompt_caching {
             let continues = offers_tools_unforced || request.turns.iter().any(|turn| turn.role == Role::Assistant);
             parameters.caching.mark(&mut request, if continues { Outlook::Continues } else { Outlook::OneOff });
         }
-        // Forcing replaces this where the choice is a limit.
+        // The gate replaces this where the choice is a limit.
         if !request.tools.is_empty() && (self.choice.is_some() || calls == Calls::One) {
             request.set("tool_choice", Json::of(ToolChoice::Auto(calls)));
         }
         let is_prewarming = parameters.caching.is_prewarming;
-        let is_promised = !promise.is_empty() && !is_prewarming;
-        let terms = is_promised.then(|| gate::rewrite(&mut request, promise, model, config));
-        if terms.as_ref().is_some_and(|terms| terms.loses_thinking()) {
+        let is_checked = (asked.has_promise() || has_search) && !is_prewarming;
+        let setup = is_checked.then(|| Setup::rewriting(&mut request, &asked, model, config));
+        if setup.as_ref().is_some_and(Setup::loses_thinking) {
             dropped.note("reasoning.replay");
         }
         let mut stops = parameters.blank_stops;
@@ -130,10 +129,10 @@ impl<'a, 'c> Draft<'a, 'c> {
         Ok(Prepared {
             body: Some(request.to_json(self.source_bytes).into_string()),
             model: Some(model.name.clone()),
-            enforcement: terms.map(Enforcement::Checked),
+            gate: setup.map(|setup| Gate::new(asked, setup)),
             stops,
             dropped: dropped.header(),
-            reply: ReplyForm::Translated { writer: Box::new(Output::new(writer, shaping)), framing },
+            reply: ReplyForm::Written { writer: Box::new(Output::new(writer, shaping)), framing },
             paths,
         })
     }

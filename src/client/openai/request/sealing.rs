@@ -5,7 +5,7 @@ use crate::{
         dropped::Dropped,
         replay::{self, Recorder, Replay, WaitingSearch},
     },
-    gate::Promise,
+    gate::Asked,
     messages::Request,
     models::{Model, Thinking},
 };
@@ -43,21 +43,21 @@ impl Sealing {
     pub fn apply(
         &self,
         request: &mut Request,
-        promise: &Promise,
+        asked: &Asked,
         model: &Model,
         dropped: &mut Dropped,
     ) -> Option<Recorder> {
-        let demand = &promise.demand;
+        let choice = &asked.choice;
         // A forced reply keeps only thinking that has a budget, or that the model needs back.
-        let keeps_thinking = !demand.required || model.thinking_budget || model.needs_thinking;
+        let keeps_thinking = !choice.required || model.thinking_budget || model.needs_thinking;
         // A model whose thinking cannot be steered, such as one that has no row, may think all the same.
         let may_think = self.is_thinking || model.thinking == Thinking::Unsupported;
-        let is_due = self.carrier == Carrier::Items || promise.resumes_pauses || (may_think && keeps_thinking);
+        let is_due = self.carrier == Carrier::Items || asked.resumes_pauses || (may_think && keeps_thinking);
         if !is_due && !self.has_sealed {
             return None;
         }
         let replay = if model.needs_thinking { Replay::Always } else { Replay::IfIntact };
-        let is_instructed = demand.required || demand.allowed.is_some();
+        let is_instructed = choice.is_limiting();
         let last_search = if is_instructed { WaitingSearch::IsLeftOut } else { WaitingSearch::Runs };
         let checked = replay::keep_intact(request, replay, last_search);
         if checked.has_lost_seals {

@@ -28,6 +28,8 @@ pub struct ResponseWriter {
     model: Text<'static>,
     items: Vec<Item>,
     events: Events,
+    /// The member `toolgate`, once the response has ended.
+    report: Option<Json<'static>>,
 }
 
 /// The numbered events of a stream. Without a stream, none is written.
@@ -55,7 +57,7 @@ enum State<'a> {
 impl ResponseWriter {
     pub fn new(echo: Echo, model: Text<'static>, framing: Framing) -> Self {
         let events = Events { is_streamed: framing == Framing::Stream, count: 0, out: String::new() };
-        Self { echo, id: None, model, items: Vec::new(), events }
+        Self { echo, id: None, model, items: Vec::new(), events, report: None }
     }
 
     /// Sends the whole response in an event or, if there is no stream and it has ended, as the reply.
@@ -69,6 +71,7 @@ impl ResponseWriter {
             state.write_status(response);
             response.field("output", if detail == Detail::Full { self.items.as_slice() } else { &[] });
             state.write_usage(response);
+            response.optional("toolgate", self.report.as_ref());
         };
         if self.events.is_streamed {
             self.events.send(event, |event| event.object("response", write));
@@ -209,7 +212,8 @@ impl PartWriter for ResponseWriter {
         self.item_event("response.output_item.done");
     }
 
-    fn finish(&mut self, finish: Finish, tokens: Tokens) {
+    fn finish(&mut self, finish: Finish, tokens: Tokens, report: Option<&Json>) {
+        self.report = report.cloned().map(Json::into_owned);
         match finish {
             Finish::Complete => self.announce("response.completed", State::Completed(tokens)),
             Finish::Length => self.announce("response.incomplete", State::Incomplete(tokens)),
@@ -227,6 +231,7 @@ impl PartWriter for ResponseWriter {
             Some(own) => format!("{own}: {}", failure.message),
             None => failure.message.clone(),
         };
+        self.report = failure.report.as_deref().cloned();
         self.end_in_failure(error::response_code(failure), &Text::plain(message), None);
     }
 

@@ -36,6 +36,7 @@ pub fn read<'a>(draft: &mut Draft<'a, '_>, body: Node<'a>, taken: &[&str]) -> Re
     let mut offer = Offer::default();
     body.list("tools")?.try_for_each(|tool| offer.add(tool, Repeat::Adds))?;
     input.into_iter().flat_map(Node::children).try_for_each(|item| read_changes(draft, &mut offer, item))?;
+    draft.tools.is_strict_by_default = true;
     draft.declare(offer)?;
     draft.conversation.system(content::blocks(instructions, &mut draft.dropped)?);
     input.map_or(Ok(()), |input| input::read(draft, input))

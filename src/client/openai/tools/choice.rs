@@ -3,7 +3,7 @@
 use super::{Toolbox, fields, search};
 use crate::{
     failure::{Result, excerpt},
-    gate::Demand,
+    gate::Choice,
     json::Node,
     messages::Calls,
 };
@@ -21,8 +21,8 @@ const MODES: [(&str, Mode); 4] =
     [("none", Mode::None), ("auto", Mode::Auto), ("required", Mode::Required), ("any", Mode::Required)];
 
 /// Reads `tool_choice`, or the legacy `function_call`.
-pub fn read<'a>(choice: Option<Node<'a>>, tools: &Toolbox<'a>, calls: Calls) -> Result<Demand> {
-    let Some(choice) = choice else { return Ok(Demand { calls, ..Demand::default() }) };
+pub fn read<'a>(choice: Option<Node<'a>>, tools: &Toolbox<'a>, calls: Calls) -> Result<Choice> {
+    let Some(choice) = choice else { return Ok(Choice { calls, ..Choice::default() }) };
     let is_single = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;
     let calls = if is_single { Calls::One } else { calls };
     let (mode, allowed) = match &*choice.kind() {
@@ -45,7 +45,7 @@ pub fn read<'a>(choice: Option<Node<'a>>, tools: &Toolbox<'a>, calls: Calls) -> 
         Mode::Auto => allowed.filter(|_| count < tools.tools.len()),
         Mode::None => (!tools.tools.is_empty()).then(BTreeSet::new),
     };
-    Ok(Demand { allowed, required: mode == Mode::Required, calls })
+    Ok(Choice { allowed, required: mode == Mode::Required, calls })
 }
 
 /// The names upstream of the tools that a choice refers to. One that was not offered is passed over, unless it is a function.

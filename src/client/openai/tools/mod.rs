@@ -7,13 +7,13 @@ mod search;
 
 use crate::{
     failure::{Failure, Result},
-    gate::{Demand, Strictness, Tools},
+    gate::Tools,
     json::{Json, Node, Text},
     limits,
     messages::{Definition, Tool},
     models::Model,
     names::{TOOL_NAME, Unique},
-    schema::{Allowance, Complexity, InputForm, ONLY_PROPERTY, ToolSchema},
+    schema::{Allowance, Complexity, InputForm, ONLY_PROPERTY, Strictness, ToolSchema},
 };
 use std::{
     borrow::Cow,
@@ -29,6 +29,8 @@ pub struct Toolbox<'a> {
     pub allowance: Allowance,
     /// Whether the upstream's web search is among them.
     pub has_search: bool,
+    /// Whether a tool that says nothing of `strict` is strict if its schema could be, as in Responses.
+    pub is_strict_by_default: bool,
     /// The name upstream of the client's own search for more tools.
     pub tool_search: Option<String>,
     /// The schemas of the tools that ask for `strict`, by the tools' positions.
@@ -48,13 +50,6 @@ pub type Namespace = Option<Rc<str>>;
 struct Check<'a> {
     parameters: Option<Node<'a>>,
     strictness: Strictness,
-}
-
-/// Which tools' calls are checked against their schemas.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Checking {
-    Strict,
-    All,
 }
 
 /// What the reply needs to know of each tool that is not a plain function under its own name.
@@ -87,6 +82,7 @@ impl<'a> Toolbox<'a> {
             originals: Originals::new(),
             allowance: Allowance::for_input(0),
             has_search: false,
+            is_strict_by_default: false,
             tool_search: None,
             strict: Vec::new(),
             checks: Vec::new(),
@@ -121,7 +117,10 @@ impl<'a> Toolbox<'a> {
             self.strict.push((self.tools.len(), schema.clone()));
         }
         let ToolSchema { json: schema, form, .. } = schema;
-        let strictness = if strict { Strictness::Unenforced } else { Strictness::BestEffort };
+        // This is not sent upstream, as a change to the tools would void stored thinking.
+        let is_implied =
+            self.is_strict_by_default && fields.get("strict").is_none() && parameters.is_some_and(is_closed);
+        let strictness = if strict || is_implied { Strictness::Strict } else { Strictness::Loose };
         self.checks.push(Check { parameters: parameters.filter(|_| kind != CallKind::Custom), strictness });
         let upstream = self.names.claim(qualified(namespace, name.clone()));
         if !name.is_ascii() {
@@ -152,7 +151,7 @@ impl<'a> Toolbox<'a> {
     fn declare_search(&mut self, options: Json<'a>) {
         let name = Text::escaped(self.names.claim(search::NAME.into()));
         self.tools.push(Tool::new(name, None, Definition::Server(options)));
-        self.checks.push(Check { parameters: None, strictness: Strictness::BestEffort });
+        self.checks.push(Check { parameters: None, strictness: Strictness::Loose });
         self.has_search = true;
     }
 
@@ -191,39 +190,28 @@ impl<'a> Toolbox<'a> {
         let reduced: Vec<_> = self.strict.iter().map(|(_, schema)| reduce(schema)).collect();
         let total = reduced.iter().flatten().fold(used, |sum, tool| sum.plus(tool.complexity));
         for ((position, _), reduced) in self.strict.iter().zip(reduced) {
-            let Some((tool, check)) = self.tools.get_mut(*position).zip(self.checks.get_mut(*position)) else {
-                continue;
-            };
+            let Some(tool) = self.tools.get_mut(*position) else { continue };
             match reduced.filter(|_| model.large_schemas || total.is_within_limits()) {
-                Some(reduced) => {
-                    tool.definition = Definition::Client(reduced.json);
-                    check.strictness = if reduced.loosened { Strictness::Unenforced } else { Strictness::Enforced };
-                }
+                Some(reduced) => tool.definition = Definition::Client(reduced.json),
                 None => tool.strict = false,
             }
         }
     }
 
-    /// The schemas that calls are checked against: the strict tools' and, if the client forces a call, all that it
-    /// allows.
-    pub fn checked(&self, demand: &Demand, scope: Checking) -> Tools {
-        let mut checked = Tools::default();
-        checked.is_complete = demand.required;
+    /// The client's tools, with the schemas that their calls are checked against.
+    pub fn checked(&self) -> Tools {
+        let mut checked = Tools::with_capacity(self.bytes);
+        (checked.is_complete, checked.has_server_tool) = (true, self.has_search);
         for (tool, check) in self.tools.iter().zip(&self.checks) {
             let name = tool.name.as_escaped();
-            let is_checked = scope == Checking::All || check.strictness != Strictness::BestEffort;
-            if !demand.allows(name) || !(is_checked || checked.is_complete) {
-                continue;
-            }
             let (schema, form) = match (check.parameters, &tool.definition) {
-                _ if !is_checked => (None, InputForm::Plain),
-                (_, Definition::Server(_)) => (None, InputForm::Plain),
+                (_, Definition::Server(_)) => continue,
                 (Some(parameters), _) => {
-                    (Some(parameters.raw()), self.originals.get(name).map(|it| it.form.clone()).unwrap_or_default())
+                    (parameters.raw(), self.originals.get(name).map(|it| it.form.clone()).unwrap_or_default())
                 }
-                (None, Definition::Client(schema)) => (Some(schema.as_str()), InputForm::Plain),
+                (None, Definition::Client(schema)) => (schema.as_str(), InputForm::Plain),
             };
-            checked.add(name, schema, check.strictness, form);
+            checked.add(name, Some(schema), check.strictness, form);
         }
         checked
     }
@@ -253,6 +241,24 @@ impl<'a> Toolbox<'a> {
 /// The object that holds the fields of a tool, a call or a choice.
 pub fn fields(holder: Node<'_>) -> Result<Node<'_>> {
     ["function", "custom", "allowed_tools"].into_iter().find_map(|key| holder.get(key)).unwrap_or(holder).object()
+}
+
+/// Whether OpenAI could enforce the schema as it stands: each object in it takes no further keys, and requires all of
+/// its own.
+fn is_closed(schema: Node) -> bool {
+    fn holds(schema: Node) -> bool {
+        let properties = || schema.get("properties").into_iter().flat_map(Node::children);
+        let required: BTreeSet<_> =
+            schema.get("required").into_iter().flat_map(Node::children).filter_map(|key| key.string().ok()).collect();
+        let is_object = schema.kind() == "object" || schema.get("properties").is_some();
+        let inside = ["properties", "$defs", "definitions", "anyOf"].into_iter().filter_map(|key| schema.get(key));
+        (!is_object || (takes_no_further_keys(schema) && properties().all(|it| required.contains(&it.key()))))
+            && inside.flat_map(Node::children).chain(schema.get("items")).all(holds)
+    }
+    fn takes_no_further_keys(schema: Node) -> bool {
+        schema.get("additionalProperties").is_some_and(|further| further.raw() == "false")
+    }
+    takes_no_further_keys(schema) && holds(schema)
 }
 
 fn too_many(definition: Node) -> Failure {

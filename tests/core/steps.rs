@@ -30,7 +30,7 @@ fn the_reply_opens_with_the_call() {
 }
 
 #[test]
-pub fn prose_is_corrected_with_the_same_prefix_and_usage_is_summed() {
+pub fn prose_is_corrected_with_the_same_prefix_and_usage_is_the_last_attempts() {
     for (path, mut asked) in forced_everywhere() {
         if path == CHAT {
             asked["stream_options"] = json!({"include_usage": true});
@@ -39,7 +39,7 @@ pub fn prose_is_corrected_with_the_same_prefix_and_usage_is_summed() {
             merged(reply(&[thinking("hm"), text("Fine."), weather_call()]), json!({"id": "msg_2", "model": "other"}));
         let played = ask(path, &asked, &[prose(), second]);
         let got = played.gathered();
-        assert_eq!((got.calls, &*got.text, got.tokens), (the_call(), "", (40, 14)));
+        assert_eq!((got.calls, &*got.text, got.tokens), (the_call(), "", (20, 7)));
         assert!(!played.reply.text().contains("other") && !played.reply.text().contains("_2\""));
         assert!(
             played
@@ -57,7 +57,7 @@ pub fn prose_is_corrected_with_the_same_prefix_and_usage_is_summed() {
 }
 
 #[test]
-fn usage_fields_that_are_not_known_are_summed_too() {
+fn usage_fields_that_are_not_known_are_the_last_attempts_too() {
     let usage =
         |n| json!({"usage": {"input_tokens": n, "output_tokens": n, "tier": "std", "cache_creation": {"5m": n}}});
     for stream in [false, true] {
@@ -66,7 +66,7 @@ fn usage_fields_that_are_not_known_are_summed_too() {
             &forced(json!({"stream": stream})),
             &[merged(prose(), usage(1)), merged(reply(&[weather_call()]), usage(2))],
         );
-        assert_eq!(played.whole()["usage"], usage(3)["usage"]);
+        assert_eq!(played.whole()["usage"], usage(2)["usage"]);
     }
 }
 
@@ -203,7 +203,6 @@ fn other_blocks_are_delivered_in_order_and_never_asked_again() {
         let searched = [text("Looking."), search.clone(), found.clone(), thinking(""), text("Mild.")];
         assert_eq!(kept(json!({"type": "any"}), &searched), ["server_tool_use", "web_search_tool_result", "text"]);
         let named = || named_choice(MESSAGES, "weather");
-        assert_eq!(kept(named(), &searched), ["text", "server_tool_use", "web_search_tool_result", "text"]);
         assert_eq!(
             kept(named(), &[text("A"), future.clone(), text("B"), weather_call(), text("C")]),
             ["future", "tool_use", "text"]
@@ -256,18 +255,18 @@ fn attempts_and_wording_are_settings() {
 }
 
 #[test]
-fn the_start_flows_at_once_and_the_call_streams_live() {
+fn the_start_flows_at_once_and_a_valid_call_goes_as_it_closes() {
     let events = events(&reply(&[text("Let me see."), weather_call()]));
     let mut proxy = Proxy::default();
     proxy.cuts = events.iter().map(|event| stream(std::slice::from_ref(event)).body.len()).collect();
     let played = proxy.play(Message::post(MESSAGES, forced(json!({"stream": true})).to_string()), &[stream(&events)]);
     let mut before = 0;
     for (event, (delivered, _)) in events.iter().zip(&played.progress) {
-        // The call's start waits for its first piece.
-        let flows = event["index"] != 0 && event["type"] != "message_delta" && event["type"] != "content_block_start";
+        let closes_call = event["index"] == 1 && event["type"] == "content_block_stop";
+        let flows = closes_call || (event["index"].is_null() && event["type"] != "message_delta");
         assert_eq!(*delivered > std::mem::replace(&mut before, *delivered), flows, "{event}");
     }
-    // The request is freed as soon as the call flows, and only its share of the proxy's buffers is left.
+    // The request is freed as soon as the reply has ended, and only its share of the proxy's buffers is left.
     let (first, last) = (played.progress[0].1, played.progress.last().unwrap().1);
     assert_eq!((first, last), (2 * last, played.sent[0].body.len() as u64));
 }

@@ -1,0 +1,135 @@
+//! Puts what is asked to the upstream: a forced choice becomes `auto` plus an instruction.
+
+use super::{Asked, Choice, instruction};
+use crate::{
+    config::Config,
+    json::{Document, Json, Node, Text},
+    messages::{Calls, Request, ToolChoice},
+    models::{Effort, Model},
+    report::Forced,
+};
+
+/// How a request went upstream, and what the gate must know of its model.
+pub struct Setup {
+    /// How the first attempt meets a forced choice. `None` if no call is forced.
+    pub forced: Option<Forced>,
+    /// How many attempts there may be.
+    pub attempts: u64,
+    pub thinking: ReplyThinking,
+    /// Thinking would not replay after anything that the client does not get as the model saw it.
+    pub binds_thinking: bool,
+    /// Every turn of the model's must come back with thinking, a quoted one too.
+    pub needs_thinking: bool,
+    pub has_thinking_budget: bool,
+    /// The request resumes a turn in which a server tool has been used.
+    pub is_resumed: bool,
+    pub lowest_effort: Option<Effort>,
+    pub takes_formats: bool,
+    /// The request has `strict` tools or an output format, which the upstream may refuse.
+    pub carries_schemas: bool,
+}
+
+/// What becomes of the reply's thinking. The client never sees the instruction, so on a model that binds thinking to
+/// what preceded it, thinking that followed the instruction would not replay.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReplyThinking {
+    Kept,
+    /// The client sees it, but it is not replayed.
+    Shown,
+    /// As in a reply that the model forced by itself.
+    Removed,
+}
+
+/// Whether the model is left to meet a forced choice by itself.
+pub fn is_left_to_model(request: &Request, model: &Model, config: &Config) -> bool {
+    !config.forcing.always_rewrite && model.forces_natively && !has_thinking_budget(request)
+}
+
+impl Setup {
+    /// For a request that goes as it is. Its conversation must have been read.
+    pub fn as_sent(request: &Request, asked: &Asked, model: &Model, config: &Config) -> Self {
+        let (has_thinking_budget, is_resumed) =
+            (has_thinking_budget(request), instruction::resumes_server_tool(request));
+        Self {
+            forced: asked.choice.required.then_some(Forced::Native),
+            attempts: if is_resumed { 1 } else { config.forcing.attempts },
+            thinking: ReplyThinking::Kept,
+            binds_thinking: model.binds_thinking && !has_thinking_budget && !model.needs_thinking,
+            needs_thinking: model.needs_thinking,
+            has_thinking_budget,
+            is_resumed,
+            lowest_effort: model.effort_near(Effort::Low),
+            takes_formats: model.structured_outputs,
+            carries_schemas: request.carries_schemas(),
+        }
+    }
+
+    /// Sets the request's `tool_choice` for a choice that limits it, and adds an instruction where that does not say
+    /// all.
+    pub fn rewriting(request: &mut Request, asked: &Asked, model: &Model, config: &Config) -> Self {
+        let mut setup = Self::as_sent(request, asked, model, config);
+        let with_answer_tool = asked.answer_tool().map(|(name, _)| ask_for_answer(request, asked, name));
+        let choice = with_answer_tool.as_ref().unwrap_or(&asked.choice);
+        let plain = choice.as_tool_choice().filter(|_| !choice.required || is_left_to_model(request, model, config));
+        if let Some(plain) = plain {
+            if choice.is_limiting() || choice.calls == Calls::One {
+                request.set("tool_choice", Json::of(plain));
+            }
+            return setup;
+        }
+        let auto = request.sent("tool_choice").map(as_auto);
+        request.set("tool_choice", auto.unwrap_or_else(|| Json::of(ToolChoice::Auto(choice.calls))));
+        // History held upstream would keep the instruction and the failed attempts.
+        request.remove("thread");
+        request.remove("resumption");
+        if !setup.is_resumed {
+            let instruction = match asked.answer_tool() {
+                Some(_) => Text::joined(&[&Text::escaped("In this turn, call no other tool than "), &choice.tools()]),
+                None => choice.instruction(&config.forcing),
+            };
+            instruction::place(request, instruction, model);
+        }
+        setup.forced = choice.required.then_some(Forced::Instruct);
+        setup.thinking = match choice.required {
+            _ if setup.has_thinking_budget || model.needs_thinking => ReplyThinking::Kept,
+            true => ReplyThinking::Removed,
+            false if model.binds_thinking => ReplyThinking::Shown,
+            false => ReplyThinking::Kept,
+        };
+        setup
+    }
+
+    /// Whether the client is shown thinking that cannot be replayed.
+    pub fn loses_thinking(&self) -> bool {
+        self.thinking == ReplyThinking::Shown
+    }
+}
+
+/// Tells the model to answer through the filter's own tool, and returns the choice with that tool allowed. The words
+/// are the same in every request that has the tool, so they void no thinking.
+fn ask_for_answer(request: &mut Request, asked: &Asked, tool: &str) -> Choice {
+    let words = format!("Give your final answer by calling the tool `{tool}`, once, and not in plain text.");
+    instruction::append_to_system(request, Text::plain(words));
+    let mut choice = asked.choice.clone();
+    if asked.choice.allows_none() || asked.tools.names().next().is_none() {
+        choice.calls = Calls::One;
+    }
+    if let Some(allowed) = &mut choice.allowed {
+        allowed.insert(tool.into());
+    }
+    choice
+}
+
+/// Whether the request turns on extended thinking, which Anthropic also calls manual.
+fn has_thinking_budget(request: &Request) -> bool {
+    let Some(thinking) = request.field("thinking") else { return false };
+    Document::parse(thinking.as_str()).is_ok_and(|thinking| thinking.root().kind() == "enabled")
+}
+
+/// A Messages client's choice keeps its other members.
+fn as_auto(choice: Node) -> Json<'static> {
+    Json::object(|auto| {
+        auto.copy_except(choice, &["type", "name"]);
+        auto.field("type", "auto");
+    })
+}

@@ -1,0 +1,148 @@
+//! What a reply's words are, once it has ended: calls that were written as text, a JSON answer, or only a preamble.
+
+use super::{Attempt, Judge, Reply, values::WHOLE_VALUE};
+use crate::{
+    gate::{
+        asked::Asked,
+        part::{Check, Kind, Part, Sent},
+        written::{self, WrittenCall},
+    },
+    json::{Document, Json},
+    messages::{BlockKind, Calls, Ending, Gathered},
+    schema::same_value,
+};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Reads the call out of words that were asked to be its arguments.
+pub type Arguments<'a> = &'a dyn Fn(&str) -> Option<WrittenCall>;
+
+impl Judge {
+    /// The reply that an attempt amounts to. `nonce` gives a number that makes the id of a written call unique.
+    pub fn read(
+        &mut self,
+        mut attempt: Attempt,
+        ending: Ending,
+        arguments: Option<Arguments>,
+        nonce: &dyn Fn() -> u64,
+    ) -> Reply {
+        attempt.close(self);
+        let has_value = attempt.parts.iter().any(Part::is_value);
+        if ending.is_finished() && !has_value {
+            self.take_written_calls(&mut attempt, arguments, nonce);
+        }
+        let Attempt { mut parts, has_allowed_call, number, unparsed, .. } = attempt;
+        if self.asked.choice.calls == Calls::One && has_allowed_call {
+            parts.iter_mut().filter(|part| part.check.is_unknown_tool).for_each(|part| part.kind = Kind::RuledOut);
+        }
+        if self.asked.due_answer().is_some() {
+            self.take_answer(&mut parts, &ending, arguments.is_some());
+        }
+        Reply { unparsed, ..Reply::new(parts, ending, number, &self.asked) }
+    }
+
+    /// Takes words that are nothing but calls for those calls.
+    fn take_written_calls(&mut self, attempt: &mut Attempt, arguments: Option<Arguments>, nonce: &dyn Fn() -> u64) {
+        if !self.asked.choice.required && arguments.is_none() {
+            return;
+        }
+        let start = last_words_start(&attempt.parts);
+        let words = words_from(&attempt.parts, start);
+        // Only a tool with a schema is sure to be the client's to run.
+        let may_be_meant = |call: &WrittenCall| {
+            self.asked.is_answer_tool(&call.name)
+                || (self.asked.choice.allows(&call.name) && self.asked.tools.rule(&call.name).is_some())
+        };
+        let bare = written::bare_calls(&words).filter(|calls| calls.iter().all(may_be_meant));
+        let Some(calls) = bare.or_else(|| Some(vec![arguments?(&words)?])) else { return };
+        let seed = xxh3_64_with_seed(words.as_bytes(), nonce());
+        let blocks = calls.iter().zip(0..).map(|(call, position)| call.to_block(seed.wrapping_add(position)));
+        let Some(blocks) = blocks.collect::<Option<Vec<_>>>() else { return };
+        let mut taken = Attempt::default();
+        for block in blocks {
+            taken.begin(block, self);
+            taken.close(self);
+        }
+        // Invalid JSON in words may be anything. If it was asked for and is strict, it is an error either way, and as a
+        // call it has faults to name.
+        let is_meant = |part: &Part| !part.is_faulty() || (arguments.is_some() && part.check.breaks_promise);
+        if !taken.parts.iter().all(is_meant) {
+            return;
+        }
+        if let Some(first) = taken.parts.first_mut().filter(|_| arguments.is_none()) {
+            first.check.mended.push(WHOLE_VALUE.into());
+        }
+        attempt.parts.iter_mut().skip(start).filter(|part| part.kind == Kind::Words).for_each(Part::leave_out);
+        attempt.parts.append(&mut taken.parts);
+        attempt.has_allowed_call |= taken.has_allowed_call;
+    }
+
+    /// Leaves one answer at most, and none beside a call unless the client has its beginning.
+    fn take_answer(&mut self, parts: &mut [Part], ending: &Ending, wants_arguments: bool) {
+        let has = |kind| parts.iter().any(|part| part.kind == kind);
+        let (has_call, has_answer) = (has(Kind::Call), has(Kind::Answer));
+        let begun = parts.iter().position(|part| part.kind == Kind::Words && matches!(part.sent, Sent::Begun(_)));
+        let start = begun.unwrap_or_else(|| last_words_start(parts));
+        let words = words_from(parts, start);
+        let is_answer = match Json::unfenced(&words) {
+            _ if begun.is_some() => true,
+            _ if has_call => false,
+            // An object in place of the arguments that were asked for is an echo of the prompt.
+            Some(value) => !(wants_arguments && value.as_str().starts_with('{')),
+            None => !has_answer && !ending.is_finished() && words.trim_start().starts_with(['{', '[']),
+        };
+        if is_answer {
+            let mut in_words = parts.iter_mut().skip(start).filter(|part| part.kind == Kind::Words);
+            if let Some(first) = in_words.next() {
+                if in_words.map(Part::leave_out).count() > 0
+                    && let Some(joined) = Gathered::of_text(&words)
+                {
+                    first.block = joined.into();
+                }
+                first.kind = Kind::Answer;
+                self.check(first);
+            }
+        }
+        let mut answers = parts.iter_mut().filter(|part| part.kind == Kind::Answer);
+        let Some(first) = answers.next() else { return };
+        for other in answers {
+            if !is_same_json(&first.content(), &other.content()) {
+                first.check = Check::failed("the reply holds two different answers, and must hold one", true);
+            }
+            // A re-ask quotes it, so that the model sees both.
+            other.kind =
+                if first.is_faulty() && other.block.kind == BlockKind::Call { Kind::RuledOut } else { Kind::LeftOut };
+        }
+        if has_call {
+            first.leave_out();
+        }
+    }
+}
+
+/// Marks the words among these parts, which a call or an answer follows. A forced reply opens with its call, and the
+/// text of a reply that is to be JSON is nothing else.
+pub(super) fn mark_preamble(parts: &mut [Part], followed_by: Kind, asked: &Asked) {
+    let kind = match followed_by {
+        _ if asked.choice.required => Kind::LeftOut,
+        _ if asked.answer.is_none() => return,
+        Kind::Call => Kind::Commentary,
+        _ => Kind::LeftOut,
+    };
+    parts
+        .iter_mut()
+        .filter(|part| part.kind == Kind::Words && part.sent == Sent::Nothing)
+        .for_each(|part| part.kind = kind);
+}
+
+/// Where the model's last words begin: after the last thing that a server tool did.
+pub(super) fn last_words_start(parts: &[Part]) -> usize {
+    parts.iter().rposition(|part| part.kind == Kind::Other).map_or(0, |position| position + 1)
+}
+
+pub(super) fn words_from(parts: &[Part], start: usize) -> String {
+    parts.iter().skip(start).filter(|part| part.kind == Kind::Words).map(Part::content).collect()
+}
+
+fn is_same_json(left: &str, right: &str) -> bool {
+    let documents = Document::parse(left).ok().zip(Document::parse(right).ok());
+    documents.is_some_and(|(left, right)| same_value(left.root(), right.root()))
+}
