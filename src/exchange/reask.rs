@@ -69,7 +69,10 @@ impl Reask {
         let (sent_at, cluster) = self.in_flight.take().unwrap_or_default();
         let headers = Headers(if has_reply { host.headers() } else { Vec::new() });
         let how = if has_reply { ReaskFailure::Status(headers.status()) } else { ReaskFailure::NoAnswer };
-        let Err(mut failure) = self.read(&headers, shared, host) else {
+        let failure = self.read(&headers, shared, host).err();
+        let mut is_attempt =
+            |failure: &Failure| self.delivery.gate.as_mut().is_some_and(|gate| gate.takes_for_attempt(failure));
+        let Some(mut failure) = failure.filter(|failure| !is_attempt(failure)) else {
             shared.report.reasks_answered += 1;
             if let Held::Error { .. } = self.held {
                 self.held = Held::OverruledError;

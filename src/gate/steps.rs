@@ -210,9 +210,6 @@ impl Gate {
 
     /// Takes the failure of a re-ask.
     pub fn no_answer(&mut self, failure: Failure, client: &mut dyn EventWriter) -> Next {
-        if self.takes_for_attempt(&failure) {
-            return self.next(&|| 0, client);
-        }
         let has_format = self.constraint.as_ref().is_some_and(|constraint| constraint.format().is_some());
         if failure.status == 400 && has_format {
             self.is_constraint_refused = true;
@@ -229,7 +226,7 @@ impl Gate {
     }
 
     /// Ends the attempt with this error if it only says that the model's call could not be parsed.
-    fn takes_for_attempt(&mut self, failure: &Failure) -> bool {
+    pub fn takes_for_attempt(&mut self, failure: &Failure) -> bool {
         let is_unparsed = reask::reports_unparsed_call(failure);
         if is_unparsed {
             self.attempt.unparsed = Some(failure.clone());

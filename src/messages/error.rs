@@ -47,6 +47,7 @@ pub(super) fn read(status: u16, body: Node) -> Option<Failure> {
     if let Some(kind) = error.text_at("type").map(decode) {
         failure.kind = kind.into();
     }
-    failure.code = error.get("details").and_then(|details| details.text_at("error_code")).map(decode);
+    let own_code = error.get("details").and_then(|details| details.text_at("error_code"));
+    failure.code = own_code.or(error.text_at("code")).map(decode);
     Some(failure)
 }

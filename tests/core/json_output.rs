@@ -107,3 +107,22 @@ fn the_third_steps_wrapping_never_passes_for_the_answer() {
         }
     }
 }
+
+#[test]
+fn the_model_is_not_told_to_guess_an_answer_and_may_give_only_one() {
+    for (path, asked) in wanting(None, json!({"tools": null})) {
+        let twice = reply(&[call("json_answer", json!({"n": 1})), call("json_answer", json!({"n": 2}))]);
+        let played = ask(path, &asked, &[twice]);
+        assert!(played.error_message().contains("two different answers"), "{}", played.error_message());
+        let first = played.first();
+        assert!(!first.to_string().contains("guess") && !first["system"].to_string().contains("required"));
+        assert_eq!(first["tool_choice"], json!({"type": "auto", "disable_parallel_tool_use": true}));
+    }
+}
+
+#[test]
+fn a_schema_beside_json_object_is_used() {
+    let format = json!({"response_format": {"type": "json_object", "schema": city_schema()}});
+    let played = ask(CHAT, &request(CHAT, format), &[reply(&[text("{}")]), reply(&[text(r#"{"city":"Oslo"}"#)])]);
+    assert_eq!(played.gathered().text, r#"{"city":"Oslo"}"#);
+}

@@ -294,3 +294,22 @@ fn a_pause_after_compaction_stands() {
     let played = ask(MESSAGES, &forced(json!({})), &[paused]);
     assert_eq!((&*played.gathered().finish, played.sent.len()), ("compaction", 1));
 }
+
+#[test]
+fn a_responses_tool_is_strict_by_default_where_openai_could_enforce_it() {
+    let closed = |schema| merged(schema, json!({"additionalProperties": false}));
+    let with_open_part =
+        json!({"properties": {"qty": {"maximum": 10}, "at": city_schema()}, "required": ["qty", "at"]});
+    for (path, schema, more, is_strict) in [
+        (RESPONSES, closed(order_schema()), json!({}), true),
+        (RESPONSES, closed(order_schema()), json!({"strict": false}), false),
+        (RESPONSES, order_schema(), json!({}), false),
+        (RESPONSES, closed(merged(order_schema(), json!({"required": []}))), json!({}), false),
+        (RESPONSES, closed(with_open_part), json!({}), false),
+        (CHAT, closed(order_schema()), json!({}), false),
+    ] {
+        let asked = request(path, json!({"tools": [merged(tool(path, "order", schema), more)]}));
+        let played = ask(path, &asked, &[reply(&[order(json!(500))])]);
+        assert_eq!((played.status() == 422, played.first()["tools"][0].get("strict")), (is_strict, None), "{asked}");
+    }
+}
