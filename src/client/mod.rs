@@ -13,7 +13,7 @@ pub use endpoint::Endpoint;
 use crate::{
     config::Config,
     failure::Result,
-    gate::Gate,
+    gate::{Gate, Scope},
     headers::Headers,
     json::{Document, Json},
     memory::Heap,
@@ -27,6 +27,7 @@ use std::borrow::Cow;
 pub struct Context<'a> {
     pub config: &'a Config,
     pub headers: &'a Headers,
+    pub scope: Scope,
     /// The request asks only how many tokens it has.
     pub counts_tokens: bool,
     /// The VM's heap, with the body in it.

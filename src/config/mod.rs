@@ -18,6 +18,7 @@ const CORRECTION: &str = "That reply was not accepted, because this turn require
 pub struct Config {
     /// Empty means all.
     hosts: Vec<String>,
+    pub(crate) check: Check,
     pub(crate) forcing: Forcing,
     pub(crate) reask: Reasking,
     pub(crate) upstream: Upstream,
@@ -30,6 +31,22 @@ pub struct Config {
     pub(crate) max_buffered_bytes: u64,
     /// The fields that are published one by one.
     pub(crate) filter_state: Vec<&'static Field>,
+}
+
+/// Which requests have their replies checked, from the fewest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Check {
+    /// Only a request's header can ask for this.
+    Off,
+    Promises,
+    /// All with tools or a format, but for those of Anthropic's own clients that Claude sees to.
+    Calls,
+    Always,
+}
+
+impl Check {
+    pub const NAMES: [(&str, Self); 4] =
+        [("always", Self::Always), ("calls", Self::Calls), ("promises", Self::Promises), ("off", Self::Off)];
 }
 
 /// The settings under `forcing`.
@@ -75,6 +92,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             hosts: Vec::new(),
+            check: Check::Calls,
             forcing: Forcing {
                 always_rewrite: true,
                 attempts: 3,

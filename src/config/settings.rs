@@ -1,6 +1,6 @@
 //! Reads the settings. An unknown key or a bad value is an error that names it.
 
-use super::{Config, Forcing, Reasking, TOOLS_PLACEHOLDER, Upstream, Wording, protobuf};
+use super::{Check, Config, Forcing, Reasking, TOOLS_PLACEHOLDER, Upstream, Wording, protobuf};
 use crate::{
     failure::Result,
     json::{self, Document, Node},
@@ -24,6 +24,10 @@ type Setting<T> = (&'static str, fn(&mut T, Node) -> Result<()>);
 
 const SETTINGS: &[Setting<Config>] = &[
     ("hosts", |config, value| hosts(value).map(|hosts| config.hosts = hosts)),
+    ("check", |config, value| {
+        let [settings @ .., _off] = Check::NAMES;
+        value.choice(&settings).map(|check| config.check = check)
+    }),
     ("forcing", |config, value| section(&mut config.forcing, value, FORCING)),
     ("reask", |config, value| section(&mut config.reask, value, REASK)),
     ("upstream", |config, value| section(&mut config.upstream, value, UPSTREAM)),

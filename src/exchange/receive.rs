@@ -4,7 +4,7 @@ use super::{Action, Chunk, Host, Sent, Shared, Stage, Step, Transition};
 use crate::{
     client::{Context, Prepared},
     failure::{Failure, Result},
-    gate::FirstRequest,
+    gate::{FirstRequest, Scope},
     json, limits,
     memory::Heap,
     report::Outcome,
@@ -163,6 +163,7 @@ fn prepare(text: &str, shared: &Shared, host: &impl Host) -> Result<Prepared> {
         &Context {
             config: &shared.config,
             headers: &shared.headers,
+            scope: Scope::new(&shared.config, &shared.headers)?,
             counts_tokens: false,
             heap: shared.heap(host),
             now,

@@ -23,5 +23,5 @@ mod steps;
 mod stream;
 mod written;
 
-pub use asked::{Answer, Asked, Choice, Setup, Tools, is_left_to_model};
+pub use asked::{Answer, Asked, Choice, Scope, Setup, Tools, is_left_to_model};
 pub use steps::{FirstRequest, Gate, Next};

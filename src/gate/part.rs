@@ -81,6 +81,11 @@ impl Part {
         matches!(self.kind, Kind::Call | Kind::Answer)
     }
 
+    /// Whether the client gets it as a call to run.
+    pub fn is_delivered_call(&self) -> bool {
+        self.block.kind == BlockKind::Call && matches!(self.kind, Kind::Call | Kind::Other)
+    }
+
     pub fn is_faulty(&self) -> bool {
         self.is_value() && self.check.fault_count > 0
     }

@@ -1,7 +1,7 @@
 //! Takes a request through its steps: instruct, correct, constrain; and else an error that says why.
 
 use super::{
-    asked::{Asked, Setup},
+    asked::{Asked, ReplyThinking, Setup},
     judge::{self, Arguments, Attempt, Fault, Judge, Reply, Verdict},
     part::Part,
     reask::{self, Constraint, Question},
@@ -74,8 +74,13 @@ pub enum Next {
 }
 
 impl Gate {
-    pub fn new(asked: Asked, setup: Setup) -> Box<Self> {
-        Box::new(Self {
+    /// `None` if the reply can go as it comes.
+    pub fn new(mut asked: Asked, setup: Setup) -> Option<Box<Self>> {
+        if !setup.is_checked {
+            (asked.resumes_pauses || setup.thinking != ReplyThinking::Kept).then_some(())?;
+            asked = Asked { resumes_pauses: asked.resumes_pauses, ..Asked::default() };
+        }
+        Some(Box::new(Self {
             judge: Judge::new(asked, setup),
             first_request: FirstRequest::Gone,
             step: Step::Instruct,
@@ -91,7 +96,7 @@ impl Gate {
             has_run_out_thinking: false,
             has_started: false,
             outcome: None,
-        })
+        }))
     }
 
     pub fn has_promise(&self) -> bool {
@@ -221,8 +226,10 @@ impl Gate {
     /// Adds how the request came out.
     pub fn close(self, report: &mut Report) {
         let (forced, promise) = self.outcome.unwrap_or((Forced::Interrupted, Promise::Interrupted));
-        report.forced = self.judge.setup.forced.map(|_| forced);
-        report.promise = Some(promise);
+        if self.judge.setup.is_checked {
+            report.forced = self.judge.setup.forced.map(|_| forced);
+            report.promise = Some(promise);
+        }
     }
 
     /// Ends the attempt with this error if it only says that the model's call could not be parsed.

@@ -7,6 +7,7 @@ mod document;
 mod index;
 mod long_string;
 mod node;
+mod repair;
 pub mod surrogates;
 mod text;
 mod value;
@@ -14,6 +15,7 @@ mod write;
 
 pub use document::Document;
 pub use node::Node;
+pub use repair::repair;
 pub use text::Text;
 pub use value::Json;
 pub use write::{Array, Encode, Object, array, object};

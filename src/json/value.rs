@@ -78,13 +78,9 @@ impl<'a> Json<'a> {
         if text.trim_ascii_start().starts_with('{') { Self::checked(text) } else { Err(text) }
     }
 
-    /// The value that a model's answer consists of, with or without a code fence around all of it. JSON amid prose may
-    /// be an example or a draft.
-    pub fn unfenced(answer: &'a str) -> Option<Self> {
-        let answer = answer.trim();
-        let inside = answer.strip_prefix("```").and_then(|opened| opened.strip_suffix("```"));
-        let without_language = inside.map(|inside| inside.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim());
-        Self::checked(without_language.unwrap_or(answer).into()).ok()
+    /// Likewise for a model's JSON, whose slips are [repaired](super::repair).
+    pub fn repaired(text: &'a str) -> Option<Self> {
+        Self::checked(text.into()).or_else(|_| Self::checked(super::repair(text).into())).ok()
     }
 
     pub fn as_str(&self) -> &str {

@@ -144,6 +144,11 @@ impl<'a> Turn<'a> {
         content.into_iter().flat_map(Node::children)
     }
 
+    pub fn has_result(&self) -> bool {
+        self.sent_blocks().any(|block| block.kind() == "tool_result")
+            || self.content.built().iter().any(|block| matches!(block.body, Body::Result { .. }))
+    }
+
     pub fn remove_thinking(&mut self) {
         if self.sent_blocks().any(|block| BlockKind::of(block) == BlockKind::Thinking) {
             let is_thinking =

@@ -11,6 +11,7 @@ use version::Version;
 pub struct Model {
     /// The row's name, which is also the model's label in metrics.
     pub name: Cow<'static, str>,
+    pub is_claude: bool,
     pub forces_natively: bool,
     /// Whether replayed thinking is refused once anything before it has changed.
     pub binds_thinking: bool,
@@ -113,6 +114,7 @@ impl Model {
 /// Stands for any `claude-*` id that has no row.
 const NEWEST: Model = Model {
     name: Cow::Borrowed("claude-other"),
+    is_claude: true,
     forces_natively: false,
     binds_thinking: true,
     system_messages: true,
@@ -134,6 +136,7 @@ const NEWEST: Model = Model {
 /// Stands for an id of no known family: only what every Messages upstream accepts.
 const PLAIN: Model = Model {
     name: Cow::Borrowed("other"),
+    is_claude: false,
     forces_natively: false,
     binds_thinking: true,
     system_messages: false,

@@ -13,8 +13,11 @@ fn both(more: Value) -> [Value; 2] {
 fn a_completion_has_openais_shape() {
     let usage = json!({"input_tokens": 12, "cache_creation_input_tokens": 300, "cache_read_input_tokens": 4000,
                        "output_tokens": 25, "output_tokens_details": {"thinking_tokens": 5}});
-    let played =
-        ask(CHAT, &request(CHAT, json!({})), &[merged(reply(&[call("weather", json!({}))]), json!({"usage": usage}))]);
+    let played = ask(
+        CHAT,
+        &request(CHAT, json!({"tools": [tool(CHAT, "weather", json!({}))]})),
+        &[merged(reply(&[call("weather", json!({}))]), json!({"usage": usage}))],
+    );
     let calls =
         json!([{"id": "toolu_weather", "type": "function", "function": {"name": "weather", "arguments": "{}"}}]);
     let message = json!({"role": "assistant", "content": null, "refusal": null, "tool_calls": calls});

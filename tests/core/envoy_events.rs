@@ -138,7 +138,7 @@ fn a_reply_that_envoy_breaks_off_is_not_blamed_on_the_client() {
     let asked = post(CHAT, json!({}));
     assert!(waiting(&asked).close(&timed_out).0.line().contains("outcome=broken"));
     assert!(line(waiting(&asked)).contains("outcome=client_left"));
-    let (mut finished, answer) = (waiting(&asked), whole(&reply(&[])));
+    let (mut finished, answer) = (waiting(&asked), whole(&reply(&[text("Hi")])));
     finished.reply_headers(false, &answer);
     finished.reply_body(answer.body.len(), true, &answer);
     assert!(finished.close(&timed_out).0.line().contains("outcome=ok"));

@@ -3,6 +3,7 @@
 use crate::{
     gather::{Gathered, items},
     proxy::Played,
+    samples::MESSAGES,
     scenario::{Choice, Scenario, is_valid},
 };
 use serde_json::Value;
@@ -28,6 +29,13 @@ pub fn wrongs(scenario: &Scenario, played: &Played) -> Vec<&'static str> {
     if scenario.wants_json && got.calls.is_empty() {
         wrongs.extend(wrong_answer(scenario, &got.text, replies, played.sent[0].text().contains("json_answer")));
     }
+    let is_invalid = |(name, arguments): &Call| !scenario.allows(name) || !is_valid(arguments);
+    let has_invalid_answer =
+        scenario.wants_json && serde_json::from_str(&got.text).is_ok_and(|answer| !is_valid(&answer));
+    let is_reported = played.reply.text().contains(r#""toolgate":{"result":"invalid""#);
+    if (got.calls.iter().any(is_invalid) || (has_invalid_answer && got.calls.is_empty())) && !is_reported {
+        wrongs.push("an invalid value is not reported");
+    }
     wrongs.extend(scenario.is_broken_off.then_some("a stream that broke off looks finished"));
     wrongs
 }
@@ -52,7 +60,7 @@ fn wrong_calls(scenario: &Scenario, calls: &[Call], replies: &[Value]) -> Vec<&'
         (is_forced && !search_counts && !calls.iter().any(is_allowed), "a forced call is missing"),
         (calls.iter().any(is_ruled_out), "the choice rules a call out"),
         (scenario.is_strict && calls.iter().any(|it| is_allowed(it) && !is_valid(&it.1)), "a strict call is invalid"),
-        (scenario.is_single && (is_forced || scenario.is_strict) && calls.len() > 1, "more than one call"),
+        (scenario.is_single && calls.len() > 1, "more than one call"),
         (calls.iter().any(|call| most_times(call) == 0), "the model never made a call"),
         (calls.iter().any(|call| times(calls, call) > most_times(call).max(1)), "a call comes too often"),
         (first.iter().any(is_lost), "a valid call is lost"),
@@ -76,7 +84,8 @@ fn wrong_answer(scenario: &Scenario, text: &str, replies: &[Value], has_answer_t
     } else if has_answer_tool && !givers.into_iter().any(gives_no_other) {
         Some("the answer is one of two")
     } else {
-        (scenario.is_strict && !is_valid(&answer)).then_some("a strict answer is invalid")
+        ((scenario.is_strict || scenario.path == MESSAGES) && !is_valid(&answer))
+            .then_some("a strict answer is invalid")
     }
 }
 
@@ -91,12 +100,17 @@ fn meant(value: &Value) -> Value {
 
 fn real_calls(reply: &Value) -> Vec<Call> {
     let calls = items(&reply["content"]).iter().filter(|block| block["type"] == "tool_use");
-    calls.map(|call| (call["name"].as_str().unwrap().into(), call["input"].clone())).collect()
+    calls
+        .map(|call| (call["name"].as_str().unwrap().replace("functions.Order", "order"), call["input"].clone()))
+        .collect()
 }
 
-/// The text blocks that are JSON and nothing else.
+/// The text blocks that are JSON and nothing else, or end in a call's markup.
 fn written(reply: &Value) -> impl Iterator<Item = Value> {
-    items(&reply["content"]).iter().filter_map(|block| serde_json::from_str(block["text"].as_str()?).ok())
+    items(&reply["content"]).iter().filter_map(|block| {
+        let words = block["text"].as_str()?;
+        serde_json::from_str(words.trim_start_matches("So.\n<tool_call>").trim_end_matches("</tool_call>")).ok()
+    })
 }
 
 /// With the calls that are written as text, and the bare arguments that the last step asks for.

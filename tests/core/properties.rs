@@ -45,7 +45,12 @@ fn a_stream_cut_into_any_pieces_gives_the_same_reply_as_the_whole_one() {
             let streamed = proxy.play(Message::post(path, asked(true).to_string()), &answers);
             let whole = proxy.ask(path, &asked(false), &replies);
             if whole.status() == 200 {
-                assert_eq!(streamed.gathered(), whole.gathered(), "seed {seed}, {path}");
+                let (mut streamed, mut got) = (streamed.gathered(), whole.gathered());
+                // A stream has shown the thinking of a turn that then came to nothing.
+                if whole.sent.len() > 1 && choice.is_null() {
+                    (streamed.reasoning, got.reasoning) = Default::default();
+                }
+                assert_eq!(streamed, got, "seed {seed}, {path}");
             } else {
                 // A quoted call keeps its spacing, which differs.
                 let message = whole.error_message();

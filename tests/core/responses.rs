@@ -24,7 +24,7 @@ fn a_stream_has_the_full_sequence_of_events() {
     let played = ask(
         RESPONSES,
         &request(RESPONSES, json!({"stream": true})),
-        &[reply(&[thinking("Hm"), text("Hi"), call("weather", json!({}))])],
+        &[reply(&[thinking("Hm"), text("Hi"), call("weather", json!({"city":""}))])],
     );
     let names: Vec<_> =
         played.events().iter().map(|event| event["type"].as_str().unwrap().replace("response.", "")).collect();
@@ -117,7 +117,7 @@ fn namespaced_and_custom_tools_are_mapped_there_and_back() {
 #[test]
 fn a_custom_tools_text_streams_live() {
     let asked = request(RESPONSES, json!({"stream": true, "tools": [{"type": "custom", "name": "patch"}]}));
-    let played = ask(RESPONSES, &asked, &[reply(&[call("patch", json!({"input": "one\ntwo\n\"three\""}))])]);
+    let played = ask(RESPONSES, &asked, &[reply(&[call("patch", json!({"input": "one\ntwo\n\"three\"".repeat(40)}))])]);
     assert!(
         played.events().iter().filter(|event| event["type"] == "response.custom_tool_call_input.delta").count() > 4
     );

@@ -23,7 +23,7 @@ fn unforced_bodies_pass_byte_for_byte() {
     for choice in
         ["", r#""tool_choice": null,"#, r#""tool_choice": {"type": "auto"},"#, r#""tool_choice":{"type":"none"},"#]
     {
-        let body = format!("{{\r\n {choice} \"model\" : \"m\", \"x\": [1.0, \"\\ud83d\"] }}\n");
+        let body = format!("{{\r\n {choice} \"model\" : \"{MODEL}\", \"x\": [1.0, \"\\ud83d\"] }}\n");
         let answer = stream(&events(&reply(&[thinking("hm"), text("Hello")])));
         let played = Proxy::default().play(Message::post(MESSAGES, &*body), std::slice::from_ref(&answer));
         assert_eq!(played.sent[0].text(), body);

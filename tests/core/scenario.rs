@@ -68,11 +68,9 @@ pub fn is_valid(value: &Value) -> bool {
 impl Scenario {
     pub fn new(dice: &mut Dice) -> Self {
         let path = dice.pick(&[CHAT, RESPONSES, MESSAGES]);
-        let is_openai = path != MESSAGES;
-        let choices = [Choice::Any, Choice::Named, Choice::Auto, Choice::Auto, Choice::None];
-        let choice = dice.pick(if is_openai { &choices } else { &choices[..2] });
+        let choice = dice.pick(&[Choice::Any, Choice::Named, Choice::Auto, Choice::Auto, Choice::None]);
         let (is_strict, is_single) = (dice.one_in(2), choice != Choice::None && dice.one_in(5));
-        let wants_json = is_openai && matches!(choice, Choice::Auto | Choice::None) && dice.one_in(2);
+        let wants_json = matches!(choice, Choice::Auto | Choice::None) && dice.one_in(2);
         let mut scenario = Self {
             path,
             choice,
@@ -103,7 +101,7 @@ impl Scenario {
         if let Some(events) = &self.events {
             answers[0] = stream(events);
         }
-        let mut proxy = Proxy::default();
+        let mut proxy = Proxy::with(json!({"check": "always"}));
         proxy.cuts = self.cuts.clone();
         proxy.play(Message::post(self.path, self.request.to_string()), &answers)
     }
@@ -142,6 +140,9 @@ impl Scenario {
         let format = json!({"type": "json_schema", "name": "answer", "strict": self.is_strict, "schema": schema});
         match path {
             CHAT if self.wants_json => asked["response_format"] = json!({"type": "json_schema", "json_schema": format}),
+            MESSAGES if self.wants_json => {
+                asked["output_config"] = json!({"format": {"type": "json_schema", "schema": schema}})
+            }
             RESPONSES if self.wants_json => asked["text"] = json!({"format": format}),
             _ => {}
         }
@@ -164,7 +165,7 @@ impl Scenario {
         for position in 0..dice.pick(&[1, 1, 1, 2, 2, 3, 4, 0]) {
             let value = random_value(dice);
             let calling = |name| merged(call(name, value.clone()), json!({"id": format!("toolu_{position}")}));
-            match dice.below(12) {
+            match dice.below(14) {
                 0..=3 if self.wants_json => blocks.push(text(&value.to_string())),
                 4 | 5 if self.wants_json => blocks.push(calling("json_answer")),
                 0..=6 => blocks.push(calling(dice.pick(&["order", "order", "order", "cancel"]))),
@@ -172,6 +173,11 @@ impl Scenario {
                 8 => blocks.push(text("Let me see.\nOne moment.")),
                 9 => blocks.push(text(&format!("It would look like this: ```json\n{}\n``` Send it.", example()))),
                 10 => blocks.push(text(&json!({"name": "order", "arguments": value}).to_string())),
+                11 => blocks.push(text(&format!(
+                    "So.\n<tool_call>{}</tool_call>",
+                    json!({"name": "order", "arguments": value})
+                ))),
+                12 => blocks.push(calling("functions.Order")),
                 _ => blocks.extend(search(position)),
             }
         }

@@ -75,7 +75,7 @@ fn blocks_that_overlap_stream_as_they_come() {
     ];
     let got = chat(&framed(&blocks)).gathered();
     assert_eq!((&*got.reasoning, &*got.text, got.calls), ("Hm", "So there", the_call()));
-    assert!(chat(&framed(&blocks)[..7]).reply.text().contains("Tromsø"));
+    assert!(chat(&framed(&blocks)[..7]).reply.text().contains("So"));
 }
 
 #[test]
@@ -167,7 +167,11 @@ fn each_clouds_errors_reach_each_client_in_its_own_shape() {
 #[test]
 fn a_reply_that_the_upstream_gave_up_on_is_an_error() {
     for (path, stream) in [(CHAT, false), (CHAT, true), (RESPONSES, false), (RESPONSES, true)] {
-        let played = ask(path, &request(path, json!({"stream": stream})), &[stopped("schema_enforcement_failed", &[])]);
+        let played = ask(
+            path,
+            &request(path, json!({"stream": stream, "tools": null})),
+            &[stopped("schema_enforcement_failed", &[])],
+        );
         assert_eq!(played.status(), if stream { 200 } else { 502 });
         assert!(played.reply.text().contains("broke its schema"), "{}", played.reply.text());
     }

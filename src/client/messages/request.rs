@@ -1,10 +1,11 @@
-//! A Messages client's own request. It is left alone unless it forces a tool or names an alias.
+//! A Messages client's own request. It goes as it came unless it forces a tool or names an alias.
 
 use super::reply::{StreamWriter, WholeWriter};
 use crate::{
     client::{Context, Prepared, ReplyForm},
+    config::Check,
     failure::{Failure, Result, excerpt},
-    gate::{self, Asked, Choice, Gate, Setup, Tools},
+    gate::{self, Answer, Asked, Choice, Gate, Setup, Tools},
     json::{Json, Node},
     messages::{self, Calls, EventWriter, Framing, Request},
     models::Model,
@@ -60,7 +61,7 @@ pub(super) fn rewrite(text: &str, target: Target, context: &Context) -> Result<(
     let (named, alias) = match target {
         Target::ModelInPath(model) => (model.into(), None),
         Target::Platform | Target::AsSent => {
-            let is_needed = is_fitted || (choice.is_some() && !continues_thread(body));
+            let is_needed = is_fitted || (choice.required && !continues_thread(body));
             let named = if is_needed {
                 body.need("model")?.name()?
             } else {
@@ -82,19 +83,24 @@ pub(super) fn rewrite(text: &str, target: Target, context: &Context) -> Result<(
         let version = context.headers.get("anthropic-version");
         prepared.paths = config.upstream.platform.address(&mut request, model_id, context.operation(framing), version);
     }
-    if let Some(choice) = choice {
-        let asked = Asked {
-            tools: tools(body, context),
-            choice,
-            needs_json_arguments: framing == Framing::Whole,
-            ..Asked::default()
+    // Anthropic's own clients get what Claude gives.
+    let is_left_to_claude = model.is_claude && model.structured_outputs && context.scope.check != Check::Always;
+    let has_reply = !context.counts_tokens && !matches!(target, Target::AsSent);
+    if choice.required || (has_reply && !is_left_to_claude) {
+        let (tools, answer, needs_json_arguments) = (tools(body, context), answer(body), framing == Framing::Whole);
+        let asked = Asked { choice, tools, answer, needs_json_arguments, ..Asked::default() };
+        let setup = match asked.choice.required {
+            true => Some(force(body, &mut request, &asked, model, context)?),
+            false => context.scope.covers(&asked).then(|| as_sent(body, &asked, model, context)),
         };
-        let setup = force(body, &mut request, &asked, model, context)?;
+        prepared.gate = setup.and_then(|setup| Gate::new(asked, setup));
+    }
+    if prepared.gate.is_some() {
         let writer: Box<dyn EventWriter> = match framing {
             Framing::Stream => Box::<StreamWriter>::default(),
             Framing::Whole => Box::<WholeWriter>::default(),
         };
-        (prepared.gate, prepared.reply) = (Some(Gate::new(asked, setup)), ReplyForm::Written { writer, framing });
+        prepared.reply = ReplyForm::Written { writer, framing };
     }
     Ok((request.is_edited().then(|| request.to_json(text.len())), prepared))
 }
@@ -110,14 +116,14 @@ fn force(body: Node, request: &mut Request, asked: &Asked, model: &Model, contex
         return Err(thread_not_found());
     }
     request.read_conversation()?;
-    Ok(Setup::rewriting(request, asked, model, context.config))
+    Ok(Setup::rewriting(request, asked, model, context.scope, context.config))
 }
 
 /// For a request that goes upstream as it came. What is wrong with it is the upstream's to say.
 fn as_sent(body: Node, asked: &Asked, model: &Model, context: &Context) -> Setup {
     let mut request = Request::passing(body);
     let is_readable = request.read_conversation().is_ok();
-    let setup = Setup::as_sent(&request, asked, model, context.config);
+    let setup = Setup::as_sent(&request, asked, model, context.scope);
     // History held upstream would keep the failed attempts.
     let is_held_upstream = body.get("thread").or(body.get("resumption")).is_some();
     if is_readable && !is_held_upstream { setup } else { Setup { attempts: 1, carries_schemas: false, ..setup } }
@@ -127,16 +133,24 @@ fn continues_thread(body: Node) -> bool {
     body.get("thread").is_some_and(|thread| thread.kind() == "continue")
 }
 
-fn choice(body: Node) -> Result<Option<Choice>> {
-    let Some(choice) = body.get("tool_choice") else { return Ok(None) };
-    let allowed = match &*choice.need("type")?.keyword()? {
-        "any" => None,
-        "tool" => Some([choice.need("name")?.name()?.into_owned()].into()),
-        _ => return Ok(None),
+fn choice(body: Node) -> Result<Choice> {
+    let Some(choice) = body.get("tool_choice") else { return Ok(Choice::default()) };
+    let (required, allowed) = match &*choice.need("type")?.keyword()? {
+        "any" => (true, None),
+        "tool" => (true, Some([choice.need("name")?.name()?.into_owned()].into())),
+        "none" => (false, Some([].into())),
+        _ => (false, None),
     };
-    let is_single = choice.get("disable_parallel_tool_use").map_or(Ok(false), Node::flag)?;
-    let calls = if is_single { Calls::One } else { Calls::Several };
-    Ok(Some(Choice { allowed, required: true, calls }))
+    let is_single = match choice.get("disable_parallel_tool_use") {
+        Some(flag) if required => flag.flag()?,
+        _ => is_true(choice, "disable_parallel_tool_use"),
+    };
+    Ok(Choice { allowed, required, calls: if is_single { Calls::One } else { Calls::Several } })
+}
+
+fn answer(body: Node) -> Option<Answer> {
+    let format = body.get("output_config").and_then(|output| output.get("format")).or(body.get("output_format"))?;
+    Some(Answer { schema: Json::from(format.get("schema")?).into_owned(), is_strict: true, tool: None })
 }
 
 fn tools(body: Node, context: &Context) -> Tools {

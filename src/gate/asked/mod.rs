@@ -2,10 +2,13 @@
 
 mod choice;
 pub mod instruction;
+mod near_names;
+mod scope;
 mod setup;
 mod tools;
 
 pub use choice::{Choice, NO_CALL};
+pub use scope::Scope;
 pub use setup::{ReplyThinking, Setup, is_left_to_model};
 pub use tools::{Rule, Tools};
 
@@ -39,6 +42,11 @@ impl Asked {
 
     pub fn is_answer_tool(&self, name: &str) -> bool {
         self.answer_tool().is_some_and(|(own, _)| own == name)
+    }
+
+    /// The offered tool that is meant by a name which none has.
+    pub fn meant_by(&self, name: &str) -> Option<&str> {
+        self.tools.meant_by(name).filter(|_| !self.is_answer_tool(name))
     }
 
     pub fn answer_tool(&self) -> Option<&(String, InputForm)> {

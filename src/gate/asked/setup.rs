@@ -1,16 +1,18 @@
 //! Puts what is asked to the upstream: a forced choice becomes `auto` plus an instruction.
 
-use super::{Asked, Choice, instruction};
+use super::{Asked, Choice, Scope, instruction};
 use crate::{
     config::Config,
     json::{Document, Json, Node, Text},
-    messages::{Calls, Request, ToolChoice},
+    messages::{Calls, Request, Role, ToolChoice},
     models::{Effort, Model},
     report::Forced,
 };
 
 /// How a request went upstream, and what the gate must know of its model.
 pub struct Setup {
+    /// If not, the gate only removes thinking that would not replay, and resumes paused turns.
+    pub is_checked: bool,
     /// How the first attempt meets a forced choice. `None` if no call is forced.
     pub forced: Option<Forced>,
     /// How many attempts there may be.
@@ -23,6 +25,8 @@ pub struct Setup {
     pub has_thinking_budget: bool,
     /// The request resumes a turn in which a server tool has been used.
     pub is_resumed: bool,
+    /// The model may rightly have nothing to add, as after a tool's result.
+    pub may_be_empty: bool,
     pub lowest_effort: Option<Effort>,
     pub takes_formats: bool,
     /// The request has `strict` tools or an output format, which the upstream may refuse.
@@ -47,27 +51,33 @@ pub fn is_left_to_model(request: &Request, model: &Model, config: &Config) -> bo
 
 impl Setup {
     /// For a request that goes as it is. Its conversation must have been read.
-    pub fn as_sent(request: &Request, asked: &Asked, model: &Model, config: &Config) -> Self {
+    pub fn as_sent(request: &Request, asked: &Asked, model: &Model, scope: Scope) -> Self {
         let (has_thinking_budget, is_resumed) =
             (has_thinking_budget(request), instruction::resumes_server_tool(request));
         Self {
+            is_checked: scope.covers(asked),
             forced: asked.choice.required.then_some(Forced::Native),
-            attempts: if is_resumed { 1 } else { config.forcing.attempts },
+            attempts: if is_resumed || !scope.covers(asked) { 1 } else { scope.attempts(asked) },
             thinking: ReplyThinking::Kept,
             binds_thinking: model.binds_thinking && !has_thinking_budget && !model.needs_thinking,
             needs_thinking: model.needs_thinking,
             has_thinking_budget,
             is_resumed,
+            may_be_empty: request
+                .turns
+                .iter()
+                .rfind(|turn| turn.role != Role::System)
+                .is_none_or(|turn| turn.role == Role::Assistant || turn.has_result()),
             lowest_effort: model.effort_near(Effort::Low),
             takes_formats: model.structured_outputs,
-            carries_schemas: request.carries_schemas(),
+            carries_schemas: scope.covers(asked) && request.carries_schemas(),
         }
     }
 
     /// Sets the request's `tool_choice` for a choice that limits it, and adds an instruction where that does not say
     /// all.
-    pub fn rewriting(request: &mut Request, asked: &Asked, model: &Model, config: &Config) -> Self {
-        let mut setup = Self::as_sent(request, asked, model, config);
+    pub fn rewriting(request: &mut Request, asked: &Asked, model: &Model, scope: Scope, config: &Config) -> Self {
+        let mut setup = Self::as_sent(request, asked, model, scope);
         let with_answer_tool = asked.answer_tool().map(|(name, _)| ask_for_answer(request, asked, name));
         let choice = with_answer_tool.as_ref().unwrap_or(&asked.choice);
         let plain = choice.as_tool_choice().filter(|_| !choice.required || is_left_to_model(request, model, config));

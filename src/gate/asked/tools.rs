@@ -1,7 +1,8 @@
 //! The tools that a request offers, with the client's own schemas.
 
+use super::near_names::NearNames;
 use crate::schema::{InputForm, Strictness};
-use std::{collections::BTreeMap, ops::Range};
+use std::{cell::OnceCell, collections::BTreeMap, ops::Range};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The tools whose calls are checked, under their names upstream.
@@ -11,6 +12,8 @@ pub struct Tools {
     texts: String,
     /// By a digest of the name.
     entries: BTreeMap<u64, Entry>,
+    /// It is made only once a model has named a tool wrongly.
+    near_names: OnceCell<NearNames>,
     /// Whether a name that is missing here is that of no tool at all.
     pub is_complete: bool,
     pub has_strict: bool,
@@ -61,6 +64,11 @@ impl Tools {
         self.is_complete && !self.entries.contains_key(&xxh3_64(name.as_bytes()))
     }
 
+    /// The tool that is meant by a name which none has.
+    pub fn meant_by(&self, name: &str) -> Option<&str> {
+        self.lacks(name).then(|| self.near_names.get_or_init(|| NearNames::new(self.names())).find(name))?
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.entries.values().filter_map(|entry| self.texts.get(entry.name.clone()))
     }
@@ -68,4 +76,10 @@ impl Tools {
     pub fn bytes(&self) -> usize {
         self.texts.len()
     }
+}
+
+impl Rule<'_> {
+    /// For a tool whose schema only the upstream knows.
+    pub const ANY_OBJECT: Self =
+        Self { schema: r#"{"type":"object"}"#, strictness: Strictness::Loose, form: &InputForm::Plain };
 }

@@ -2,12 +2,12 @@
 
 use super::{Judge, words::mark_preamble};
 use crate::{
-    failure::Failure,
+    failure::{Failure, excerpt},
     gate::{
         asked::ReplyThinking,
-        part::{Kind, Part},
+        part::{Check, Kind, Part},
     },
-    json::Node,
+    json::{Json, Node},
     messages::{BlockKind, Calls, Delta, Ending, Gathered, Stop, Usage},
 };
 use std::{collections::BTreeSet, rc::Rc};
@@ -48,7 +48,7 @@ impl Attempt {
     /// Takes the end of a reply, and gives the attempt's. `None` if the turn is paused, and is to be resumed.
     pub fn end(&mut self, mut ending: Ending, may_resume: bool) -> Option<Ending> {
         self.usage.add(&ending.usage);
-        let has_call = self.parts.iter().any(Part::is_value);
+        let has_call = self.parts.iter().any(|part| part.is_value() || part.is_delivered_call());
         // The upstream refuses a user's turn while its own call waits, so the turn must be resumed.
         if ending.stop() == Stop::ToolUse && !has_call && !waiting_server_calls(&self.parts).is_empty() {
             ending.restate("pause_turn");
@@ -80,6 +80,10 @@ impl Attempt {
     /// Opens a block that has been gathered already.
     pub(super) fn begin(&mut self, block: Gathered, judge: &Judge) {
         let (asked, had_allowed_call) = (&judge.asked, self.has_allowed_call);
+        let meant = (block.kind == BlockKind::Call).then(|| asked.meant_by(&block.name())).flatten();
+        let renamed = meant.and_then(|name| block.with(&[("name", Json::of(name))]));
+        let mended = renamed.iter().map(|_| format!("{}: renamed", excerpt(&block.name()))).collect();
+        let block = renamed.unwrap_or(block);
         let kind = self.kind_of(&block, judge);
         let ends_preamble = match kind {
             _ if asked.choice.required => self.has_allowed_call && !had_allowed_call,
@@ -93,14 +97,22 @@ impl Attempt {
         if block.kind == BlockKind::Other && block.start().kind() == "fallback" {
             self.void_calls();
         }
-        self.parts.push(Part::new(block, kind));
+        self.parts.push(Part { check: Check { mended, ..Check::default() }, ..Part::new(block, kind) });
         self.is_open = true;
+    }
+
+    /// Adds calls that were read out of its words.
+    pub(super) fn append(&mut self, mut calls: Self) {
+        self.parts.append(&mut calls.parts);
+        self.has_allowed_call |= calls.has_allowed_call;
+        self.has_client_call |= calls.has_client_call;
     }
 
     fn kind_of(&mut self, block: &Gathered, Judge { asked, setup, .. }: &Judge) -> Kind {
         match block.kind {
-            BlockKind::Text => Kind::Words,
             BlockKind::Thinking if setup.thinking == ReplyThinking::Removed => Kind::LeftOut,
+            _ if !setup.is_checked => Kind::Other,
+            BlockKind::Text => Kind::Words,
             BlockKind::Thinking if setup.binds_thinking && self.is_edited => Kind::LeftOut,
             BlockKind::Thinking => Kind::Thinking,
             BlockKind::Call => match &*block.name() {

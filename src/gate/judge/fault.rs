@@ -18,6 +18,7 @@ pub enum Fault {
         tool: String,
         faults: String,
     },
+    Empty,
     NoJson,
     Answer {
         faults: String,
@@ -50,6 +51,7 @@ impl Fault {
             Self::Call { tool, faults } => {
                 ("tool_arguments_invalid", format!("The arguments for `{}` break its schema: {faults}", excerpt(tool)))
             }
+            Self::Empty => ("tool_call_missing", "The model's reply is empty".into()),
             Self::NoJson => ("json_answer_missing", "The model's answer is not one JSON value".into()),
             Self::Answer { faults, is_json: false } => {
                 ("json_answer_missing", format!("The model's answer cannot be used: {faults}"))

@@ -1,6 +1,6 @@
 //! Puts a re-ask's reply together with the reply that it corrects.
 
-use super::{Judge, Reply, Verdict, join::join, matching};
+use super::{Fault, Judge, Reply, Verdict, join::join, matching};
 use crate::{
     gate::part::{Kind, Part, Sent},
     json::{Document, Json, Node},
@@ -23,6 +23,7 @@ fn rank(reply: &Reply, judge: &Judge) -> impl Ord {
         reply.parts.iter().filter(|part| part.is_faulty()).map(|part| part.check.fault_count as u64).sum::<u64>();
     match reply.verdict(judge) {
         Verdict::Valid => (4, Reverse(0), 0),
+        Verdict::Invalid(Fault::Empty) => (2, Reverse(u64::MAX), 0),
         Verdict::Invalid(_) => (3, Reverse(faults), 0),
         Verdict::Unfinished => (2, Reverse(0), 0),
         // Faults in a value tell the client more than that there was none.

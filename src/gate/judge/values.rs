@@ -6,6 +6,7 @@ use crate::{
     gate::{
         asked::{Asked, Rule},
         part::{Check, Kind, Part, Sent},
+        written::{self, leak},
     },
     json::Json,
     messages::{BlockKind, Gathered},
@@ -13,37 +14,50 @@ use crate::{
 };
 
 /// Stands for the whole value in a list of mended places.
-pub(super) const WHOLE_VALUE: &str = "$";
+const WHOLE_VALUE: &str = "$";
 
 impl Judge {
     /// Checks a part whose block is complete.
     pub(super) fn check(&mut self, part: &mut Part) {
-        match part.kind {
+        let mut check = match part.kind {
             Kind::Call => self.check_call(part),
             Kind::Answer => self.check_answer(part),
-            _ => {}
+            _ => return,
+        };
+        if let Some(key) = (part.block.kind == BlockKind::Call).then(|| leak::find(&part.block.input())).flatten() {
+            check
+                .faults
+                .push(format!("{}: must hold its value alone, and ends in the call's own markup", excerpt(&key)));
+            check.fault_count += 1;
         }
+        check.mended.splice(..0, part.check.mended.drain(..));
+        part.check = check;
     }
 
-    fn check_call(&mut self, part: &mut Part) {
+    fn check_call(&mut self, part: &mut Part) -> Check {
         let Self { asked, validator, .. } = self;
-        let name = part.block.name();
-        let rule = asked.tools.rule(&name);
-        let (mended, mut check) = match (Json::checked_object(part.block.input()), rule) {
-            (input, _) if asked.tools.lacks(&name) => {
-                let breaks_promise = input.is_err() && asked.needs_json_arguments;
+        let (name, written) = (part.block.name(), part.block.input());
+        let rule = asked.tools.rule(&name).unwrap_or(Rule::ANY_OBJECT);
+        let (mended, mut check) = match written::arguments(&written) {
+            input if asked.tools.lacks(&name) => {
                 let fault = format!("there is no tool named `{}`", excerpt(&name));
-                (None, Check { is_unknown_tool: true, ..Check::failed(fault, breaks_promise) })
+                (
+                    None,
+                    Check {
+                        is_unknown_tool: true,
+                        ..Check::failed(fault, input.is_none() && asked.needs_json_arguments)
+                    },
+                )
             }
-            (Err(_), _) => {
-                let is_strict = rule.is_some_and(|rule| rule.strictness == Strictness::Strict);
-                let breaks_promise = is_strict || asked.choice.required || asked.needs_json_arguments;
+            None => {
+                let breaks_promise =
+                    rule.strictness == Strictness::Strict || asked.choice.required || asked.needs_json_arguments;
                 (None, Check::failed("the arguments are not a JSON object", breaks_promise))
             }
-            (Ok(_), None) => (None, Check::default()),
-            (Ok(input), Some(rule)) => {
-                let arguments = rule.form.unpack(Json::clone(&input)).unwrap_or(input);
-                let (mended, check) = check_value(&arguments, &part.sent, rule, validator);
+            Some(input) => {
+                let is_repaired = input.as_str() != written;
+                let arguments = rule.form.unpack(input.clone()).unwrap_or(input);
+                let (mended, check) = check_value(arguments, is_repaired, &part.sent, rule, validator);
                 (mended.map(|arguments| rule.form.pack(arguments)), check)
             }
         };
@@ -52,33 +66,30 @@ impl Judge {
         if let Some(mended) = mended.and_then(|input| part.block.with(&[("input", input)])) {
             part.block = mended.into();
         }
-        part.check = check;
+        check
     }
 
-    fn check_answer(&mut self, part: &mut Part) {
-        let Some(rule) = self.asked.answer_rule(&part.block) else { return };
-        let written = part.content().into_owned();
-        let value = match part.block.kind {
-            BlockKind::Call => Json::checked_object(written.as_str().into()).ok(),
-            _ => Json::unfenced(&written),
+    fn check_answer(&mut self, part: &mut Part) -> Check {
+        let Some(rule) = self.asked.answer_rule(&part.block) else { return Check::default() };
+        let (written, is_input) = (part.content(), part.block.kind == BlockKind::Call);
+        let json = if is_input { written::arguments(&written) } else { written::json(&written) };
+        let spacing = [' ', '\t', '\n', '\r'];
+        let is_repaired =
+            json.as_ref().is_some_and(|json| json.as_str().trim_matches(spacing) != written.trim_matches(spacing));
+        let (text, check) = match json.map(|json| rule.form.unpack(json)) {
+            None => (Some(written.as_ref().into()), Check::failed("it is not one JSON value", true)),
+            Some(None) => (
+                Some(written.as_ref().into()),
+                Check::failed(format!("{ONLY_PROPERTY}: this key must hold the answer"), true),
+            ),
+            Some(Some(value)) => {
+                let as_text = is_input.then(|| value.as_str().into());
+                let (mended, check) = check_value(value, is_repaired, &part.sent, rule, &mut self.validator);
+                (mended.map(|mended| mended.as_str().into()).or(as_text), check)
+            }
         };
-        let Some(value) = value else {
-            part.check = Check::failed("it is not one JSON value", true);
-            part.text = Some(written.into());
-            return;
-        };
-        let is_unwrapped = value.len() < written.trim_matches([' ', '\t', '\n', '\r']).len();
-        let Some(value) = rule.form.unpack(value) else {
-            part.check = Check::failed(format!("{ONLY_PROPERTY}: this key must hold the answer"), true);
-            part.text = Some(written.into());
-            return;
-        };
-        let (mended, mut check) = check_value(&value, &part.sent, rule, &mut self.validator);
-        check.mended.extend(is_unwrapped.then(|| WHOLE_VALUE.into()));
-        if part.block.kind == BlockKind::Call || !check.mended.is_empty() {
-            part.text = Some(mended.unwrap_or(value).as_str().into());
-        }
-        part.check = check;
+        part.text = text;
+        check
     }
 }
 
@@ -95,8 +106,14 @@ impl Asked {
     }
 }
 
-/// The value with its slips mended, if it has any, and what is left to say of it.
-fn check_value(value: &Json, sent: &Sent, rule: Rule, validator: &mut Validator) -> (Option<Json<'static>>, Check) {
+/// What the client is to get in place of what the model wrote, if that has slips, and what is left to say of it.
+fn check_value(
+    value: Json,
+    is_repaired: bool,
+    sent: &Sent,
+    rule: Rule,
+    validator: &mut Validator,
+) -> (Option<Json<'static>>, Check) {
     let checked = validator.check(value.as_str(), rule.schema, rule.strictness);
     let is_strict = rule.strictness == Strictness::Strict;
     if is_strict && checked.coverage == Coverage::Unfinished && checked.fault_count == 0 {
@@ -111,29 +128,16 @@ fn check_value(value: &Json, sent: &Sent, rule: Rule, validator: &mut Validator)
         is_incomplete: checked.coverage != Coverage::Complete,
         ..Check::default()
     };
-    if checked.mended.is_some() && check.mended.is_empty() {
-        check.mended.push(WHOLE_VALUE.into());
+    if is_repaired || (checked.mended.is_some() && check.mended.is_empty()) {
+        check.mended.insert(0, WHOLE_VALUE.into());
     }
-    match (checked.mended, sent) {
-        (Some(mended), Sent::Begun(sent)) => {
-            match join(sent, mended.as_str()).and_then(|it| Json::checked(it.into()).ok()) {
-                Some(joined) => (Some(joined), check),
-                None => {
-                    let faults =
-                        check.mended.iter().map(|path| format!("{path}: is not of the form that the schema gives"));
-                    (
-                        None,
-                        Check {
-                            faults: faults.collect(),
-                            fault_count: check.mended.len(),
-                            breaks_promise: is_strict,
-                            ..Check::default()
-                        },
-                    )
-                }
-            }
+    let mended = checked.mended.or_else(|| is_repaired.then(|| value.into_owned()));
+    let (Some(mended), Sent::Begun(sent)) = (&mended, sent) else { return (mended, check) };
+    match join(sent, mended.as_str()).and_then(|joined| Json::checked(joined.into()).ok()) {
+        Some(joined) => (Some(joined), check),
+        None => {
+            (None, Check::failed(format!("{}: has the wrong form", check.mended.join(", ")), is_strict || is_repaired))
         }
-        (mended, _) => (mended, check),
     }
 }
 

@@ -79,6 +79,9 @@ impl Reply {
             _ if self.parts.iter().any(Part::is_value) || asked.choice.required => Verdict::Valid,
             (None, Some(call)) => Verdict::Broken(Fault::RuledOut(call.block.name().into())),
             (None, None) if asked.due_answer().is_some() => Verdict::Broken(Fault::NoJson),
+            (None, None) if setup.is_checked && !setup.may_be_empty && self.is_empty() => {
+                Verdict::Invalid(Fault::Empty)
+            }
             (None, None) => Verdict::Valid,
         }
     }
@@ -144,10 +147,7 @@ impl Reply {
     /// The reply as it is delivered: with a stop reason that is true of its parts. Even one that does not look finished
     /// holds no whole call that breaks a promise.
     pub fn into_final(mut self) -> Self {
-        let has_call = self
-            .parts
-            .iter()
-            .any(|part| part.block.kind == BlockKind::Call && matches!(part.kind, Kind::Call | Kind::Other));
+        let has_call = self.parts.iter().any(Part::is_delivered_call);
         match self.ending.stop() {
             Stop::Done | Stop::ToolUse if has_call => self.ending.restate("tool_use"),
             Stop::ToolUse => self.ending.restate("end_turn"),
@@ -161,6 +161,13 @@ impl Reply {
             self.ending.is_last_withheld = last.kind == Kind::RuledOut;
         }
         self
+    }
+
+    /// A stop sequence may rightly end a reply before its first word.
+    fn is_empty(&self) -> bool {
+        let has_content =
+            |part: &Part| part.kind == Kind::Other || (part.kind == Kind::Words && !part.block.text().is_blank());
+        self.ending.reason.as_escaped() != "stop_sequence" && !self.parts.iter().any(has_content)
     }
 
     /// Whether a reply that met `max_tokens` had not even begun what is due, as when thinking used them up.

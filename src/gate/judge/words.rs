@@ -1,13 +1,14 @@
 //! What a reply's words are, once it has ended: calls that were written as text, a JSON answer, or only a preamble.
 
-use super::{Attempt, Judge, Reply, values::WHOLE_VALUE};
+use super::{Attempt, Judge, Reply};
 use crate::{
+    failure::excerpt,
     gate::{
         asked::Asked,
         part::{Check, Kind, Part, Sent},
         written::{self, WrittenCall},
     },
-    json::{Document, Json},
+    json::Document,
     messages::{BlockKind, Calls, Ending, Gathered},
     schema::same_value,
 };
@@ -30,9 +31,10 @@ impl Judge {
         if ending.is_finished() && !has_value {
             self.take_written_calls(&mut attempt, arguments, nonce);
         }
-        let Attempt { mut parts, has_allowed_call, number, unparsed, .. } = attempt;
-        if self.asked.choice.calls == Calls::One && has_allowed_call {
-            parts.iter_mut().filter(|part| part.check.is_unknown_tool).for_each(|part| part.kind = Kind::RuledOut);
+        let Attempt { mut parts, has_client_call, number, unparsed, .. } = attempt;
+        if self.asked.choice.calls == Calls::One {
+            let unknown = parts.iter_mut().filter(|part| part.check.is_unknown_tool);
+            unknown.skip(usize::from(!has_client_call)).for_each(|part| part.kind = Kind::RuledOut);
         }
         if self.asked.due_answer().is_some() {
             self.take_answer(&mut parts, &ending, arguments.is_some());
@@ -40,40 +42,72 @@ impl Judge {
         Reply { unparsed, ..Reply::new(parts, ending, number, &self.asked) }
     }
 
-    /// Takes words that are nothing but calls for those calls.
+    /// Takes calls that stand in the words for calls.
     fn take_written_calls(&mut self, attempt: &mut Attempt, arguments: Option<Arguments>, nonce: &dyn Fn() -> u64) {
-        if !self.asked.choice.required && arguments.is_none() {
-            return;
+        if self.asked.choice.required || arguments.is_some() {
+            let start = last_words_start(&attempt.parts);
+            let words = words_from(&attempt.parts, start);
+            if let Some(calls) = self.bare_calls(&words, arguments, nonce) {
+                attempt.parts.iter_mut().skip(start).filter(|part| part.kind == Kind::Words).for_each(Part::leave_out);
+                return attempt.append(calls);
+            }
         }
-        let start = last_words_start(&attempt.parts);
-        let words = words_from(&attempt.parts, start);
-        // Only a tool with a schema is sure to be the client's to run.
-        let may_be_meant = |call: &WrittenCall| {
-            self.asked.is_answer_tool(&call.name)
-                || (self.asked.choice.allows(&call.name) && self.asked.tools.rule(&call.name).is_some())
+        let is_blank = |part: &Part| part.block.kind == BlockKind::Text && part.block.text().is_blank();
+        let last = attempt.parts.iter_mut().rfind(|part| !is_blank(part));
+        let Some(last) = last.filter(|part| part.kind == Kind::Words && part.sent != Sent::All) else { return };
+        let words = last.content().into_owned();
+        let Some((before, calls)) = written::ending_calls(&words) else { return };
+        // Words may end in an example of a call that is not allowed. Alone, it is no answer.
+        let is_meant = |call: &WrittenCall| {
+            self.client_tool(call).is_some_and(|name| self.may_call(name) || before.trim().is_empty())
         };
-        let bare = written::bare_calls(&words).filter(|calls| calls.iter().all(may_be_meant));
-        let Some(calls) = bare.or_else(|| Some(vec![arguments?(&words)?])) else { return };
-        let seed = xxh3_64_with_seed(words.as_bytes(), nonce());
-        let blocks = calls.iter().zip(0..).map(|(call, position)| call.to_block(seed.wrapping_add(position)));
-        let Some(blocks) = blocks.collect::<Option<Vec<_>>>() else { return };
-        let mut taken = Attempt::default();
-        for block in blocks {
-            taken.begin(block, self);
-            taken.close(self);
+        if calls.iter().all(is_meant)
+            && let Some(calls) = self.check_written(&calls, &words, true, nonce)
+        {
+            last.text = Some(before.trim_end().into());
+            attempt.append(calls);
         }
+    }
+
+    /// The calls that the words are, if they are JSON and nothing else.
+    fn bare_calls(&mut self, words: &str, arguments: Option<Arguments>, nonce: &dyn Fn() -> u64) -> Option<Attempt> {
+        let is_allowed = |call: &WrittenCall| self.client_tool(call).is_some_and(|name| self.may_call(name));
+        let named = written::bare_calls(words).filter(|calls| calls.iter().all(is_allowed));
+        let calls = named.or_else(|| Some(vec![arguments?(words)?]))?;
+        let calls = self.check_written(&calls, words, arguments.is_none(), nonce)?;
         // Invalid JSON in words may be anything. If it was asked for and is strict, it is an error either way, and as a
         // call it has faults to name.
         let is_meant = |part: &Part| !part.is_faulty() || (arguments.is_some() && part.check.breaks_promise);
-        if !taken.parts.iter().all(is_meant) {
-            return;
+        calls.parts.iter().all(is_meant).then_some(calls)
+    }
+
+    /// The tool that a written call names, if that is sure to be none that the upstream runs.
+    fn client_tool<'a>(&'a self, call: &'a WrittenCall) -> Option<&'a str> {
+        let name = self.asked.meant_by(&call.name).unwrap_or(&call.name);
+        (self.asked.is_answer_tool(name) || self.asked.tools.rule(name).is_some()).then_some(name)
+    }
+
+    fn may_call(&self, name: &str) -> bool {
+        self.asked.is_answer_tool(name) || self.asked.choice.allows(name)
+    }
+
+    /// `is_slip` unless the model was asked to write them so.
+    fn check_written(
+        &mut self,
+        calls: &[WrittenCall],
+        words: &str,
+        is_slip: bool,
+        nonce: &dyn Fn() -> u64,
+    ) -> Option<Attempt> {
+        let (mut checked, seed) = (Attempt::default(), xxh3_64_with_seed(words.as_bytes(), nonce()));
+        for (call, position) in calls.iter().zip(0..) {
+            checked.begin(call.to_block(seed.wrapping_add(position))?, self);
+            checked.close(self);
         }
-        if let Some(first) = taken.parts.first_mut().filter(|_| arguments.is_none()) {
-            first.check.mended.push(WHOLE_VALUE.into());
+        for part in checked.parts.iter_mut().filter(|_| is_slip) {
+            part.check.mended = vec![format!("{}: written as text", excerpt(&part.block.name()))];
         }
-        attempt.parts.iter_mut().skip(start).filter(|part| part.kind == Kind::Words).for_each(Part::leave_out);
-        attempt.parts.append(&mut taken.parts);
-        attempt.has_allowed_call |= taken.has_allowed_call;
+        Some(checked)
     }
 
     /// Leaves one answer at most, and none beside a call unless the client has its beginning.
@@ -83,7 +117,7 @@ impl Judge {
         let begun = parts.iter().position(|part| part.kind == Kind::Words && matches!(part.sent, Sent::Begun(_)));
         let start = begun.unwrap_or_else(|| last_words_start(parts));
         let words = words_from(parts, start);
-        let is_answer = match Json::unfenced(&words) {
+        let is_answer = match written::json(&words) {
             _ if begun.is_some() => true,
             _ if has_call => false,
             // An object in place of the arguments that were asked for is an echo of the prompt.

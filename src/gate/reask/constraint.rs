@@ -120,7 +120,7 @@ impl Constraint {
 
     /// The tool and the arguments that an answer holds. They have yet to be checked.
     pub fn call(&self, answer: &str) -> Option<WrittenCall> {
-        let answer = Json::unfenced(answer)?;
+        let answer = written::json(answer)?;
         let find = |name: &str| self.candidates.iter().find(|candidate| candidate.name == name);
         if let Some([call]) = written::bare_calls(answer.as_str()).as_deref().filter(|_| self.format.is_none()) {
             return find(&call.name).map(|_| call.clone());

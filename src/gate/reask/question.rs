@@ -81,6 +81,7 @@ impl<'a> Question<'a> {
                 "Your tool call could not be parsed. Make it again, with valid JSON arguments.".into()
             }
             (_, Some(again)) => format!("That reply was not accepted. {again}"),
+            (Fault::Empty, None) => "Your reply was empty. Give it now.".into(),
             (Fault::Unenforced, None) => "That reply broke its schema. Make it again, and keep to the schema.".into(),
             _ => asked.choice.correction(settings).decode().into_owned(),
         };

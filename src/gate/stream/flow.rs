@@ -6,10 +6,11 @@ use crate::{
         asked::{Asked, Rule},
         judge::Judge,
         part::{Kind, Part, Sent},
+        written::{Watch, leak},
     },
     json::{Node, Text},
-    messages::{Delta, Event, EventWriter},
-    schema::{Follower, InputForm, Strictness},
+    messages::{BlockKind, Delta, Event, EventWriter},
+    schema::{Follower, InputForm},
 };
 
 /// So much of a call is held, so that a short one is judged whole and any correction can replace it.
@@ -22,7 +23,16 @@ const MOST_LEADING_BYTES: usize = 256;
 pub enum Flow {
     /// As they come.
     Passing,
+    Words(WordsFlow),
     Value(Box<ValueFlow>),
+}
+
+/// Words on their way, which wait from where call markup may begin.
+#[derive(Default)]
+pub struct WordsFlow {
+    watch: Watch,
+    held: String,
+    has_sent: bool,
 }
 
 /// A call's arguments or a JSON answer on their way.
@@ -50,7 +60,9 @@ impl Flow {
                 let is_alone = may_be_answer && (part.kind == Kind::Answer || !asked.tools.has_server_tool);
                 (is_alone && asked.due_answer().is_some() && part.block.text().is_blank()).then_some(Kind::Answer)?
             }
-            Kind::Words | Kind::Answer | Kind::Thinking | Kind::Other => {
+            Kind::Words if !part.block.text().is_empty() => return None,
+            Kind::Words => return Some(Self::Words(WordsFlow::default())),
+            Kind::Answer | Kind::Thinking | Kind::Other => {
                 part.sent = Sent::Begun("".into());
                 client.write(Event::Open(part.block.start()));
                 return Some(Self::Passing);
@@ -80,6 +92,7 @@ impl Flow {
                 client.write(Event::Delta(delta, piece));
                 true
             }
+            (Self::Words(flow), piece) => flow.push(delta, piece, part, client),
             (Self::Value(flow), Delta::Text(piece) | Delta::Input(piece)) => flow.push(&piece, part, judge, client),
             (Self::Value(_), _) => false,
         }
@@ -88,7 +101,11 @@ impl Flow {
     /// Takes the end of the part's block.
     pub fn stop(self, part: &mut Part, client: &mut dyn EventWriter) {
         match self {
-            Self::Passing => {
+            Self::Words(WordsFlow { has_sent: false, .. }) => {}
+            Self::Words(WordsFlow { held, .. }) if !held.is_empty() => {
+                part.sent = Sent::Begun(part.content().strip_suffix(&held).unwrap_or_default().into());
+            }
+            Self::Passing | Self::Words(_) => {
                 part.sent = Sent::All;
                 client.write(Event::Close);
             }
@@ -97,6 +114,32 @@ impl Flow {
             }
             Self::Value(_) => {}
         }
+    }
+}
+
+impl WordsFlow {
+    fn push(&mut self, delta: Option<Node>, piece: Delta, part: &mut Part, client: &mut dyn EventWriter) -> bool {
+        let (mut ready, mut is_as_it_came) = (0, true);
+        if let Delta::Text(text) = &piece {
+            is_as_it_came = self.held.is_empty();
+            self.held.push_str(&text.decode());
+            ready = self.watch.plain_length(&self.held);
+            is_as_it_came &= ready == self.held.len();
+            if ready == 0 {
+                return false;
+            }
+        }
+        if !std::mem::replace(&mut self.has_sent, true) {
+            part.sent = Sent::Begun("".into());
+            client.write(Event::Open(part.block.start()));
+        }
+        let ready = self.held.drain(..ready);
+        if is_as_it_came {
+            client.write(Event::Delta(delta, piece))
+        } else {
+            write(Kind::Words, ready.as_str(), client)
+        }
+        true
     }
 }
 
@@ -111,13 +154,18 @@ impl ValueFlow {
                 .map(|rule| Follower::new(rule.schema, rule.strictness, &mut judge.validator));
         }
         let checked = self.follower.as_mut().map_or(0, |follower| follower.advance(&self.text, &mut judge.validator));
-        let Some(ready) = self.text.get(self.sent..checked).filter(|ready| !ready.is_empty()) else { return false };
+        let unsent = self.text.get(self.sent..).unwrap_or_default();
+        let mut length = checked.saturating_sub(self.sent);
+        if part.block.kind == BlockKind::Call {
+            length = leak::safe_length(unsent, length);
+        }
+        let Some(ready) = unsent.get(..length).filter(|ready| !ready.is_empty()) else { return false };
         if self.sent == 0 {
             part.sent = Sent::Begun("".into());
             if self.kind == Kind::Call { client.write(Event::Open(part.block.start())) } else { open_text(client) }
         }
         write(self.kind, ready, client);
-        self.sent = checked;
+        self.sent += length;
         true
     }
 
@@ -145,10 +193,8 @@ pub fn write(kind: Kind, piece: &str, client: &mut dyn EventWriter) {
 }
 
 fn rule<'a>(kind: Kind, part: &Part, asked: &'a Asked) -> Option<Rule<'a>> {
-    const ANY_OBJECT: Rule =
-        Rule { schema: r#"{"type":"object"}"#, strictness: Strictness::Loose, form: &InputForm::Plain };
     match kind {
-        Kind::Call => Some(asked.tools.rule(&part.block.name()).unwrap_or(ANY_OBJECT)),
+        Kind::Call => Some(asked.tools.rule(&part.block.name()).unwrap_or(Rule::ANY_OBJECT)),
         _ => asked.answer_rule(&part.block),
     }
 }

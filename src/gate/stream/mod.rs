@@ -31,6 +31,7 @@ impl Pacer {
     /// Takes the part that has just opened.
     pub fn open(&mut self, attempt: &mut Attempt, judge: &Judge, client: &mut dyn EventWriter) {
         self.catch_up(attempt, judge, client);
+        self.withheld_deltas = 0;
         let is_next = self.is_live && self.next + 1 == attempt.parts.len() && !awaits_call(attempt, judge);
         let may_be_answer = !attempt.has_client_call;
         let part = attempt.parts.last_mut().filter(|_| is_next);
@@ -106,7 +107,7 @@ pub fn send(part: &mut Part, client: &mut dyn EventWriter) {
             client.write(Event::Close);
         }
         (Sent::Nothing, Kind::Commentary, _) => {
-            Some(part.block.text())
+            Some(Text::plain(part.content()))
                 .filter(|words| !words.is_blank())
                 .into_iter()
                 .for_each(|it| client.write(Event::Remark(it)));

@@ -1,6 +1,6 @@
 //! Finds arguments that a model has put under one key of its own, as in `{"input": {"city": "Oslo"}}`.
 
-use super::{checker::Checker, mend::Mended, reading::escape_line_breaks, scalars::paid_text};
+use super::{checker::Checker, mend::Mended, scalars::paid_text};
 use crate::json::{Document, Node};
 
 /// The keys that models use for it. Only these are taken off a value that is valid as it is, or off an empty object.
@@ -21,7 +21,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         }
         self.allowance.spend(envelope.raw().len());
         let text = if envelope.is_string() {
-            escape_line_breaks(&paid_text(envelope, self.allowance))
+            crate::json::repair(&paid_text(envelope, self.allowance))
         } else {
             envelope.raw().into()
         };

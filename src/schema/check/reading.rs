@@ -2,7 +2,7 @@
 
 use super::{decimal::Decimal, equality::equal, mend::Edit, scalars::paid_text};
 use crate::{
-    json::{Document, Node},
+    json::{self, Document, Node},
     schema::{
         Allowance,
         resolve::types::{Type, Types},
@@ -11,7 +11,7 @@ use crate::{
 
 /// The JSON that a string holds, if it is of one of the wanted types.
 pub fn as_type(text: &str, wanted: Types) -> Option<Edit> {
-    let json = escape_line_breaks(text);
+    let json = json::repair(text);
     let document = Document::parse(&json).ok()?;
     let held = document.root();
     let is_sure = match wanted.iter().find(|kind| kind.includes(held))? {
@@ -73,23 +73,6 @@ fn string_as_listed<'s>(
         _ => true,
     };
     Some(if is_sure { Edit::Replace(found.raw().into()) } else { Edit::Disputed })
-}
-
-/// JSON text with the raw line breaks and tabs inside its strings escaped.
-pub fn escape_line_breaks(json: &str) -> String {
-    let mut out = String::with_capacity(json.len());
-    let (mut is_in_string, mut is_escaped) = (false, false);
-    for character in json.chars() {
-        match character {
-            '\n' if is_in_string && !is_escaped => out.push_str(r"\n"),
-            '\r' if is_in_string && !is_escaped => out.push_str(r"\r"),
-            '\t' if is_in_string && !is_escaped => out.push_str(r"\t"),
-            other => out.push(other),
-        }
-        is_in_string ^= character == '"' && !is_escaped;
-        is_escaped = character == '\\' && !is_escaped;
-    }
-    out
 }
 
 /// Whether a JSON number in quotes may be something else: `12.000` is twelve thousand in German, and `12E4` looks like

@@ -3,8 +3,9 @@
 
 use crate::{
     client::openai::tools::Toolbox,
+    config::Check,
     failure::Result,
-    gate::{Answer, Choice},
+    gate::{Answer, Choice, Scope},
     json::{Document, Json, Node, Text},
     limits,
     models::Model,
@@ -37,15 +38,22 @@ impl<'a> JsonFormat<'a> {
     /// The answer that is promised, and the schema for `output_config.format` if the upstream can enforce one.
     /// Otherwise this offers the answer tool. Beside a search there is neither, and
     /// the [`prompt`](Self::prompt) asks for the answer.
-    pub fn arrange(&self, model: &Model, tools: &mut Toolbox<'a>, choice: &Choice) -> (Answer, Option<Reduced>) {
+    pub fn arrange(
+        &self,
+        model: &Model,
+        tools: &mut Toolbox<'a>,
+        choice: &Choice,
+        scope: Scope,
+    ) -> (Answer, Option<Reduced>) {
         let schema = self.schema.map_or(ANY_OBJECT, Json::from).into_owned();
         tools.allowance.earn(schema.len());
         if tools.has_search {
             return (Answer { schema, is_strict: self.is_strict, tool: None }, None);
         }
         let enforced = self.enforceable(model, &mut tools.allowance);
-        // A reply that must be a call holds no answer.
-        let tool = (enforced.is_none() && !choice.required).then(|| self.offer_tool(tools));
+        // A reply that must be a call holds no answer, and one that goes as it comes must have it as text.
+        let tool =
+            (enforced.is_none() && !choice.required && scope.check != Check::Off).then(|| self.offer_tool(tools));
         (Answer { schema, is_strict: self.is_strict, tool }, enforced)
     }
 

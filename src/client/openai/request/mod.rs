@@ -87,15 +87,18 @@ impl<'a, 'c> Draft<'a, 'c> {
         request.cache = parameters.cache.take();
         request.set("model", Json::of(&model_id));
         let fitted = parameters.apply(&mut request, model, config, &mut dropped);
-        let (answer, enforced) = format.as_ref().map(|format| format.arrange(model, &mut tools, &choice)).unzip();
+        let (answer, enforced) =
+            format.as_ref().map(|format| format.arrange(model, &mut tools, &choice, context.scope)).unzip();
         let enforced = enforced.flatten();
+        let is_unshaped =
+            enforced.is_none() && !is_forced && answer.as_ref().is_some_and(|answer| answer.tool.is_none());
         set_output(&mut request, fitted.effort, enforced.as_ref());
         tools.settle_strict(model, enforced.map(|format| format.complexity).unwrap_or_default());
         let asked = Asked { tools: tools.checked(), choice, answer, resumes_pauses: has_search, ..Asked::default() };
         request.tools = tools.tools;
         let sealing = Sealing { carrier, is_thinking: fitted.is_thinking, has_sealed: conversation.has_sealed() };
         conversation.finish(&mut request);
-        if let Some(format) = format.as_ref().filter(|_| has_search) {
+        if let Some(format) = format.as_ref().filter(|_| has_search || is_unshaped) {
             let system = request.system.get_or_insert(Content::Blocks(Vec::new()));
             system.edit(|blocks| blocks.push(Body::Text(format.prompt()).into()));
         }
@@ -110,8 +113,8 @@ impl<'a, 'c> Draft<'a, 'c> {
             request.set("tool_choice", Json::of(ToolChoice::Auto(calls)));
         }
         let is_prewarming = parameters.caching.is_prewarming;
-        let is_checked = (asked.has_promise() || has_search) && !is_prewarming;
-        let setup = is_checked.then(|| Setup::rewriting(&mut request, &asked, model, config));
+        let is_checked = (context.scope.covers(&asked) || asked.has_promise() || has_search) && !is_prewarming;
+        let setup = is_checked.then(|| Setup::rewriting(&mut request, &asked, model, context.scope, config));
         if setup.as_ref().is_some_and(Setup::loses_thinking) {
             dropped.note("reasoning.replay");
         }
@@ -129,7 +132,7 @@ impl<'a, 'c> Draft<'a, 'c> {
         Ok(Prepared {
             body: Some(request.to_json(self.source_bytes).into_string()),
             model: Some(model.name.clone()),
-            gate: setup.map(|setup| Gate::new(asked, setup)),
+            gate: setup.and_then(|setup| Gate::new(asked, setup)),
             stops,
             dropped: dropped.header(),
             reply: ReplyForm::Written { writer: Box::new(Output::new(writer, shaping)), framing },
