@@ -1,6 +1,6 @@
 //! What a re-ask carries. A callout skips the route of its request, and so brings its own path, host and credentials.
 
-use super::Shared;
+use super::{Host, Shared};
 use crate::headers::JSON;
 
 /// What a re-ask that goes straight to the cluster takes from the client, besides `anthropic-*`. Most of these
@@ -35,9 +35,9 @@ const HOP_BY_HOP: [&str; 11] = [
 ];
 
 /// The headers of a re-ask.
-pub(super) fn headers(shared: &Shared) -> Vec<(String, String)> {
+pub(super) fn headers(shared: &Shared, host: &impl Host) -> Vec<(String, String)> {
     let sent = shared.headers.0.iter().filter_map(|(name, value)| Some((name.as_str(), str::from_utf8(value).ok()?)));
-    let mut headers: Vec<_> = sent.filter(|(name, value)| is_carried(name, value, shared)).collect();
+    let mut headers: Vec<_> = sent.filter(|(name, value)| is_carried(name, value, shared, host)).collect();
     let own = [(":path", &*shared.upstream_path), ("content-type", JSON)];
     let authority = shared.config.reask.authority.as_deref().map(|authority| (":authority", authority));
     let needed = shared.endpoint.upstream_headers(&shared.headers, &shared.config.upstream.platform);
@@ -49,15 +49,17 @@ pub(super) fn headers(shared: &Shared) -> Vec<(String, String)> {
 }
 
 /// Through `reask.cluster` a re-ask meets the operator's route again, and so must look like the first attempt.
-/// Otherwise it must hold nothing that the route may have removed, such as a company's own token.
-fn is_carried(name: &str, value: &str, shared: &Shared) -> bool {
+/// Otherwise it must hold nothing that the route may have removed, such as a key. So only Anthropic's own key
+/// goes, and only to the host whose certificate is Anthropic's. The route's headers cannot be read by then.
+fn is_carried(name: &str, value: &str, shared: &Shared, host: &impl Host) -> bool {
     let settings = &shared.config.reask;
     match name {
         ":method" | ":authority" => true,
         _ if name.starts_with(':') || name.starts_with("x-envoy-") || HOP_BY_HOP.contains(&name) => false,
         _ if settings.cluster.is_some() || settings.headers.iter().any(|named| named == name) => true,
         "authorization" | "x-api-key" => {
-            value.split_ascii_whitespace().last().is_some_and(|key| key.starts_with("sk-ant-"))
+            let is_anthropics = value.split_ascii_whitespace().last().is_some_and(|key| key.starts_with("sk-ant-"));
+            is_anthropics && host.upstream_name().is_some_and(|name| format!(".{name}").ends_with(".anthropic.com"))
         }
         _ => name.starts_with("anthropic-") || HARMLESS.contains(&name),
     }

@@ -13,6 +13,8 @@ pub trait Host {
     fn heap_bytes(&self) -> u64;
     /// The cluster that the request was routed to.
     fn cluster(&self) -> Option<String>;
+    /// The first DNS name in the certificate of the host that answered, if it spoke TLS.
+    fn upstream_name(&self) -> Option<String>;
     /// Envoy's `response.code_details`: who made the reply, and why it ended.
     fn reply_details(&self) -> Option<String>;
 }

@@ -88,7 +88,7 @@ impl Reask {
         }
         let mut warning = format!("a re-ask through cluster {cluster:?} failed: status {}.", how.label());
         if failure.status == 401 && shared.config.reask.cluster.is_none() {
-            const HINT: &str = " toolgate's re-ask carries the client's key only if it is Anthropic's own, or if its header is named in the setting reask.headers.";
+            const HINT: &str = " toolgate's re-ask carries the client's key only to Anthropic's own host over TLS, or if its header is named in the setting reask.headers.";
             failure.message.push_str(HINT);
             warning.push_str(HINT);
         }
@@ -148,7 +148,7 @@ impl Reask {
             _ => return Err(Failure::out_of_memory()),
         };
         let body = gate.question(&shared.config.forcing)?;
-        Ok(Callout { cluster, headers: callout::headers(shared), body, timeout, lease })
+        Ok(Callout { cluster, headers: callout::headers(shared, host), body, timeout, lease })
     }
 
     fn fail(

@@ -47,6 +47,10 @@ impl Host for Envoy {
         property(vec!["xds", "cluster_name"])
     }
 
+    fn upstream_name(&self) -> Option<String> {
+        property(vec!["upstream", "dns_san_peer_certificate"])
+    }
+
     fn reply_details(&self) -> Option<String> {
         property(vec!["response", "code_details"])
     }

@@ -41,7 +41,7 @@ fn a_valid_call_keeps_its_bytes_and_its_thinking_and_has_no_report() {
         let got = played.gathered();
         assert_eq!((&*got.reasoning, &*got.text, played.sent.len(), played.told()), ("Hm", "So", 1, Value::Null));
         assert!(played.reply.text().contains(spaced) || played.reply.text().contains(&json!(spaced).to_string()));
-        assert!(path != MESSAGES || played.sent[0].text() == asked.to_string());
+        assert!(path != MESSAGES || played.sent[0].body == asked.to_string().into_bytes());
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Message {
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
     pub is_envoys: bool,
+    /// The name in the certificate of the host that sent it.
+    pub certified_as: Option<&'static str>,
     /// How long after the request it arrives.
     pub delay: Duration,
     /// What the VM's heap holds when it does.
@@ -74,6 +76,10 @@ impl Host for Message {
 
     fn cluster(&self) -> Option<String> {
         Some("routed".into())
+    }
+
+    fn upstream_name(&self) -> Option<String> {
+        self.certified_as.map(String::from)
     }
 
     fn reply_details(&self) -> Option<String> {
@@ -144,7 +150,12 @@ impl Proxy {
         if played.is_answered {
             return;
         }
-        let mut held = Message { delay: head.delay, heap_bytes: head.heap_bytes, ..Message::default() };
+        let mut held = Message {
+            delay: head.delay,
+            heap_bytes: head.heap_bytes,
+            certified_as: head.certified_as,
+            ..Message::default()
+        };
         played.reply = head;
         let (mut rest, mut cuts) = (body.as_slice(), self.cuts.iter().cycle());
         while !rest.is_empty() && !played.is_reset && !played.is_answered {

@@ -33,10 +33,19 @@ fn carried(settings: Value, key: &str) -> (Played, String) {
 }
 
 #[test]
-fn a_direct_reask_carries_no_credential_but_anthropics_own_unless_it_is_named() {
-    assert_eq!(carried(json!({}), "Bearer corp").1, "anthropic-beta traceparent");
+fn a_direct_reask_carries_no_credential_but_anthropics_own_to_its_own_host_unless_it_is_named() {
+    for (certified_as, key, is_carried) in [
+        (Some("api.anthropic.com"), "Bearer sk-ant-1", true),
+        (Some("api.anthropic.com"), "Bearer corp", false),
+        (Some("api.notanthropic.com"), "Bearer sk-ant-1", false),
+        (None, "Bearer sk-ant-1", false),
+    ] {
+        let asked = Message::post(MESSAGES, forced(json!({})).to_string()).with("authorization", key);
+        let played = Proxy::default().play(asked, &[Message { certified_as, ..whole(&prose()) }]);
+        assert_eq!([1, 2].map(|attempt| played.sent[attempt].header("authorization")), [is_carried.then_some(key); 2]);
+    }
     let (played, names) = carried(json!({}), "Bearer sk-ant-1");
-    assert_eq!(names, "anthropic-beta authorization traceparent");
+    assert_eq!(names, "anthropic-beta traceparent");
     assert_eq!(played.callouts[0].0, "routed");
     assert_eq!(played.sent[1].header(":path"), Some("/team/v1/messages?x=1"));
     assert_eq!(played.sent[1].header("anthropic-version"), Some("2023-06-01"));
