@@ -12,7 +12,7 @@ use std::{
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// The members that are compared in all. Past that, corrections are taken in their order.
-const MOST_COMPARISONS: usize = 2_000_000;
+const MOST_COMPARISONS: usize = 500_000;
 
 /// What a re-ask's values are to the earlier reply.
 pub struct Matches<'a> {

@@ -10,7 +10,7 @@ use crate::{
     },
     json::Document,
     messages::{BlockKind, Calls, Ending, Gathered},
-    schema::same_value,
+    schema::fingerprint,
 };
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -138,8 +138,10 @@ impl Judge {
         }
         let mut answers = parts.iter_mut().filter(|part| part.kind == Kind::Answer);
         let Some(first) = answers.next() else { return };
-        for other in answers {
-            if !is_same_json(&first.content(), &other.content()) {
+        let mut others = answers.peekable();
+        let identity = others.peek().and_then(|_| fingerprint_of(first));
+        for other in others {
+            if identity.is_none() || identity != fingerprint_of(other) {
                 first.check = Check::failed("the reply holds two different answers, and must hold one", true);
             }
             // A re-ask quotes it, so that the model sees both.
@@ -176,7 +178,6 @@ pub(super) fn words_from(parts: &[Part], start: usize) -> String {
     parts.iter().skip(start).filter(|part| part.kind == Kind::Words).map(Part::content).collect()
 }
 
-fn is_same_json(left: &str, right: &str) -> bool {
-    let documents = Document::parse(left).ok().zip(Document::parse(right).ok());
-    documents.is_some_and(|(left, right)| same_value(left.root(), right.root()))
+fn fingerprint_of(answer: &Part) -> Option<u64> {
+    Some(fingerprint(Document::parse(&answer.content()).ok()?.root()))
 }
