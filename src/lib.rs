@@ -1,4 +1,4 @@
-//! A proxy-wasm filter in front of an Anthropic Messages upstream.
+//! A proxy-wasm filter in front of a model's API.
 //!
 //! ```text
 //! request:  client dialect ──▶ Messages request ──▶  gate   ──▶ upstream
@@ -35,6 +35,7 @@ mod memory;
 mod messages;
 mod models;
 mod names;
+mod platform;
 pub mod report;
 pub mod schema;
 mod sse;

@@ -9,7 +9,7 @@ use crate::{
     failure::Result,
     headers::{Headers, JSON},
     memory::Heap,
-    upstream::{Platform, vertex},
+    platform::{Platform, vertex},
     url,
 };
 use std::borrow::Cow;

@@ -18,7 +18,8 @@ use crate::{
     json::{Document, Json},
     memory::Heap,
     messages::{EventWriter, Framing, Stops},
-    upstream::{Operation, Paths},
+    platform::{Operation, Paths},
+    upstream::Decoding,
 };
 use std::borrow::Cow;
 
@@ -62,6 +63,7 @@ pub struct Prepared {
     /// The value of `x-toolgate-dropped`.
     pub dropped: String,
     pub paths: Paths,
+    pub decoding: Decoding,
     pub reply: ReplyForm,
 }
 

@@ -3,7 +3,7 @@
 mod protobuf;
 mod settings;
 
-use crate::{json::Text, memory::Heap, models::Models, report::Field, upstream::Platform};
+use crate::{json::Text, memory::Heap, models::Models, platform::Platform, report::Field};
 use std::{collections::BTreeMap, time::Duration};
 
 /// Stands for the allowed tools in the instruction and the correction.

@@ -5,8 +5,8 @@ use crate::{
     failure::Result,
     json::{self, Document, Node},
     models::{Effort, Model, Models, Thinking},
+    platform::{Platform, vertex::Project},
     report::FIELDS,
-    upstream::{Platform, vertex::Project},
 };
 use std::time::Duration;
 

@@ -5,8 +5,9 @@ use crate::{
     failure::{Failure, Result},
     gate::{Gate, Next},
     limits,
-    messages::{Event, EventWriter, Framing, Reader, Stop, Stops, Tokens},
+    messages::{Event, EventWriter, Framing, Stop, Stops, Tokens},
     report::{Outcome, Report},
+    upstream::Reader,
 };
 
 /// A reply on its way to the client.
@@ -34,6 +35,7 @@ pub(super) struct Client {
 impl Delivery {
     pub fn new(
         head: Head,
+        reader: Reader,
         reads: Framing,
         mut gate: Option<Box<Gate>>,
         stops: Stops,
@@ -44,7 +46,7 @@ impl Delivery {
             gate.stream_live();
         }
         let client = Client { writer, framing: writes, has_content: false, outcome: None, failure: None };
-        Self { head, reads, reader: Reader::default(), stops, reask_tokens: Tokens::default(), gate, client }
+        Self { head, reads, reader, stops, reask_tokens: Tokens::default(), gate, client }
     }
 
     pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
@@ -72,9 +74,9 @@ impl Delivery {
     }
 
     /// Takes the body of a re-ask's successful reply. An error is what is wrong with it.
-    pub fn read_answer(&mut self, body: &[u8], framing: Framing) -> Result<()> {
+    pub fn read_answer(&mut self, body: &[u8], framing: Framing, shared: &Shared) -> Result<()> {
         // The whole of it is read first, so that the gate gets nothing of one that breaks half way.
-        let (mut reader, mut failure) = (Reader::default(), None);
+        let (mut reader, mut failure) = (shared.decoding.reader(), None);
         reader.all(body, framing, &mut |event| {
             if let Event::Fail(reason, _) = event {
                 failure = Some(reason.clone());
@@ -83,7 +85,7 @@ impl Delivery {
         self.reask_tokens = self.reask_tokens.plus(reader.tokens().0);
         failure.map_or(Ok(()), Err)?;
         self.stops.restart();
-        self.read(|_, each| Reader::default().all(body, framing, each));
+        self.read(|_, each| shared.decoding.reader().all(body, framing, each));
         Ok(())
     }
 

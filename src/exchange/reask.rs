@@ -5,8 +5,9 @@ use crate::{
     failure::{Failure, Result},
     gate::{FirstRequest, Next},
     headers::{EVENT_STREAM, Headers},
-    messages::{self, Framing, Reader},
+    messages::{self, Framing},
     report::{Outcome, ReaskFailure, Report},
+    upstream::Reader,
 };
 use std::time::Duration;
 
@@ -117,7 +118,7 @@ impl Reask {
         let body = host.body();
         match headers.status() {
             200 if !shared.heap(host).has_room(Reader::COPIES, body.len()) => Err(Failure::out_of_memory()),
-            200 => self.delivery.read_answer(&body, Framing::of(headers.has_type(EVENT_STREAM))),
+            200 => self.delivery.read_answer(&body, Framing::of(headers.has_type(EVENT_STREAM)), shared),
             // A redirect or the like is no answer that the client could act on.
             status @ ..400 => Err(Failure::bad_reply(format_args!("a re-ask was answered with status {status}."))),
             status => Err(messages::error::from_reply(status, &body)),

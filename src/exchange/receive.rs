@@ -7,8 +7,8 @@ use crate::{
     gate::{FirstRequest, Scope},
     json, limits,
     memory::Heap,
+    platform::Paths,
     report::Outcome,
-    upstream::Paths,
 };
 use std::{rc::Rc, time::Duration};
 
@@ -173,14 +173,14 @@ fn prepare(text: &str, shared: &Shared, host: &impl Host) -> Result<Prepared> {
 
 /// `body` is the request as it goes upstream.
 fn send(prepared: Prepared, body: Rc<String>, shared: &mut Shared) -> Stage {
-    let Prepared { model, mut gate, stops, dropped, reply, .. } = prepared;
+    let Prepared { model, mut gate, stops, dropped, decoding, reply, .. } = prepared;
     if let Some(model) = model {
         shared.report.model = model;
     }
     if let Some(gate) = gate.as_mut().filter(|gate| gate.may_reask()) {
         gate.first_request = keep(body, gate.has_promise(), shared);
     }
-    shared.is_request_sent = true;
+    (shared.is_request_sent, shared.decoding) = (true, decoding);
     Stage::Sent(Box::new(Sent { reply, gate, stops, dropped }))
 }
 

@@ -5,8 +5,9 @@ use crate::{
     client::{Api, Mapping, openai::unserved},
     failure::Failure,
     limits,
-    messages::{self, Reader},
+    messages::{self},
     report::Outcome,
+    upstream::Reader,
 };
 
 /// What a reply is replaced by.

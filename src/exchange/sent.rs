@@ -40,7 +40,7 @@ impl Sent {
         let problem = unusable(&head.headers, sequel);
         let (writer, writes) = match (self.reply, problem) {
             (ReplyForm::Watched, None) => {
-                return (Stage::Watching(Watch::new(Framing::of(is_stream)).into()), Step::default());
+                return (Stage::Watching(Watch::new(Framing::of(is_stream), shared).into()), Step::default());
             }
             (ReplyForm::Watched | ReplyForm::Unread | ReplyForm::Unserved, ..) => {
                 shared.report.outcome = Outcome::Ok;
@@ -57,7 +57,12 @@ impl Sent {
         };
         let reads = Framing::of(is_stream || (writes == Framing::Stream && !head.headers.has_type(JSON)));
         let changes = head.changes(writes.content_type(), shared, host);
-        (Stage::Delivering(Delivery::new(head, reads, self.gate, self.stops, writer, writes).into()), Step::go(changes))
+        (
+            Stage::Delivering(
+                Delivery::new(head, shared.decoding.reader(), reads, self.gate, self.stops, writer, writes).into(),
+            ),
+            Step::go(changes),
+        )
     }
 
     pub fn close(self, report: &mut Report) {
@@ -75,7 +80,8 @@ impl Sent {
             && let ReplyForm::Written { writer, framing } = self.reply
         {
             let changes = head.changes(JSON, shared, host);
-            let delivery = Delivery::new(head, Framing::Whole, self.gate, self.stops, writer, framing);
+            let delivery =
+                Delivery::new(head, shared.decoding.reader(), Framing::Whole, self.gate, self.stops, writer, framing);
             return (Reask::after_error(delivery.into(), shared, host), Step::go(changes));
         }
         let is_checked = self.gate.is_some();

@@ -8,6 +8,7 @@ use crate::{
     headers::{Headers, JSON},
     memory::{Budget, Heap, Lease},
     report::{Outcome, Report},
+    upstream::Decoding,
 };
 use std::{rc::Rc, time::Duration};
 
@@ -21,6 +22,7 @@ pub(super) struct Shared {
     /// The `:path` of the first attempt and then, if that differs, of a re-ask.
     pub upstream_path: String,
     pub is_request_sent: bool,
+    pub decoding: Decoding,
     /// When the request began, if the time to its first content is to be published.
     pub began: Option<Duration>,
     /// The request's share of the proxy's buffers. A retry policy keeps its body there until its stream ends.
@@ -52,6 +54,7 @@ impl Shared {
             headers,
             upstream_path,
             is_request_sent: false,
+            decoding: Decoding::default(),
             began: None,
             buffered: budgets.buffered.lease(),
             report: Report::new(endpoint.label),

@@ -3,8 +3,9 @@
 use super::{Chunk, Host, Shared, Stage, Step, Transition};
 use crate::{
     limits,
-    messages::{Event, Framing, Reader},
+    messages::{Event, Framing},
     report::{Outcome, Report},
+    upstream::Reader,
 };
 
 /// A reply that is being read as it passes.
@@ -16,8 +17,8 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub fn new(framing: Framing) -> Self {
-        Self { framing, reader: Reader::skimming(), gathered: Vec::new() }
+    pub fn new(framing: Framing, shared: &Shared) -> Self {
+        Self { framing, reader: shared.decoding.skimmer(), gathered: Vec::new() }
     }
 
     /// Past the limits the reply still passes, but its tokens go uncounted.

@@ -1,5 +1,5 @@
 //! The gate: the one place that decides what the client gets of a reply, and whether it may end as finished. It knows
-//! Messages and no other dialect.
+//! no client's dialect and no upstream's protocol.
 //!
 //! ```text
 //! asked ──▶ upstream ──▶ judge ──▶ stream ──▶ client
@@ -7,10 +7,10 @@
 //!              └── reask ◀─┘
 //! ```
 //!
-//! - `asked` has what the request asks of its reply, and rewrites a forced choice.
-//! - `judge` checks each [`Part`](part::Part) of a reply, and gives the verdict. It sends nothing.
+//! - `asked` has what the request asks of its reply.
+//! - `judge` checks each [`Part`] of a reply, and gives the verdict. It sends nothing.
 //! - `stream` sends the client what the judge has passed. It decides nothing.
-//! - `reask` words the next request, and `written` reads what a model wrote in the wrong place.
+//! - `reask` says what the next request is for, and `written` reads what a model wrote in the wrong place.
 //!
 //! Start at [`Gate`], which takes a request through its steps.
 
@@ -18,10 +18,14 @@ mod asked;
 mod judge;
 mod part;
 mod reask;
+mod refusal;
 mod report;
 mod steps;
 mod stream;
-mod written;
+pub mod written;
 
-pub use asked::{Answer, Asked, Choice, Scope, Setup, Tools, is_left_to_model};
+pub use asked::{Answer, Asked, Choice, NO_CALL, ReplyThinking, Scope, Setup, Tools};
+pub use judge::{Fault, Reply};
+pub use part::{Kind, Part};
+pub use reask::{Failed, Question, ReadCall, Reask, Step, answer_prompt};
 pub use steps::{FirstRequest, Gate, Next};

@@ -2,9 +2,10 @@
 
 use super::{
     asked::{Asked, ReplyThinking, Setup},
-    judge::{self, Arguments, Attempt, Fault, Judge, Reply, Verdict},
+    judge::{self, Attempt, Judge, Reply, Verdict},
     part::Part,
-    reask::{self, Constraint, Question},
+    reask::{AskAgain, Failed, ReadCall, Reask, Step},
+    refusal,
     report::Attempts,
     stream::{self, Pacer},
 };
@@ -13,7 +14,7 @@ use crate::{
     failure::{Failure, Result},
     limits,
     memory::Lease,
-    messages::{self, BlockKind, Ending, Event, EventWriter, Stop, Usage},
+    messages::{BlockKind, Ending, Event, EventWriter, Stop, Usage},
     report::{Forced, Promise, Report},
 };
 use std::{mem::take, rc::Rc};
@@ -24,6 +25,7 @@ use std::{mem::take, rc::Rc};
 /// again, send its [`question`](Self::question), and feed it the reply or say why there is [`no_answer`](Self::no_answer).
 pub struct Gate {
     judge: Judge,
+    ask_again: AskAgain,
     pub first_request: FirstRequest,
     step: Step,
     attempt: Attempt,
@@ -35,24 +37,17 @@ pub struct Gate {
     attempts: Attempts,
     /// What the latest attempt cost. Agents size their context by `usage`, so the client is told no sum.
     usage: Usage,
-    /// What the third step asked for.
-    constraint: Option<Constraint>,
+    /// Reads the reply to a question that asked for a call in words.
+    read_call: Option<ReadCall>,
+    has_own_format: bool,
     /// The upstream has refused `strict` or a format, so no further request has either.
     are_schemas_refused: bool,
-    /// It has refused the third step's format.
-    is_constraint_refused: bool,
+    /// It has refused a format of the filter's own.
+    is_own_format_refused: bool,
     has_run_out_thinking: bool,
     has_started: bool,
     /// How the request came out, once it has.
     outcome: Option<(Forced, Promise)>,
-}
-
-/// Which attempt is under way.
-#[derive(Clone, Copy, PartialEq)]
-enum Step {
-    Instruct = 1,
-    Correct,
-    Constrain,
 }
 
 /// The first request, for as long as it may be needed again.
@@ -75,13 +70,14 @@ pub enum Next {
 
 impl Gate {
     /// `None` if the reply can go as it comes.
-    pub fn new(mut asked: Asked, setup: Setup) -> Option<Box<Self>> {
+    pub fn new(mut asked: Asked, setup: Setup, ask_again: AskAgain) -> Option<Box<Self>> {
         if !setup.is_checked {
             (asked.resumes_pauses || setup.thinking != ReplyThinking::Kept).then_some(())?;
             asked = Asked { resumes_pauses: asked.resumes_pauses, ..Asked::default() };
         }
         Some(Box::new(Self {
             judge: Judge::new(asked, setup),
+            ask_again,
             first_request: FirstRequest::Gone,
             step: Step::Instruct,
             attempt: Attempt::first(),
@@ -90,9 +86,10 @@ impl Gate {
             failed: None,
             attempts: Attempts::default(),
             usage: Usage::default(),
-            constraint: None,
+            read_call: None,
+            has_own_format: false,
             are_schemas_refused: false,
-            is_constraint_refused: false,
+            is_own_format_refused: false,
             has_run_out_thinking: false,
             has_started: false,
             outcome: None,
@@ -178,7 +175,7 @@ impl Gate {
         if self.takes_for_attempt(failure) {
             return self.judge.setup.attempts > 1 && matches!(self.next(&|| 0, client), Next::Ask);
         }
-        self.are_schemas_refused = self.judge.setup.carries_schemas && reask::refuses_schema(failure);
+        self.are_schemas_refused = self.judge.setup.carries_schemas && refusal::refuses_schema(failure);
         self.attempt = Attempt::again(Step::Instruct as u64);
         self.are_schemas_refused
     }
@@ -186,38 +183,29 @@ impl Gate {
     /// The body of the re-ask that is due. Asking twice gives the same.
     pub fn question(&mut self, settings: &Forcing) -> Result<String> {
         let FirstRequest::Kept(first, _) = &self.first_request else { return Err(Failure::out_of_memory()) };
-        let document = messages::parse(first)?;
-        let mut question = Question::new(document.root(), &self.judge)?;
-        if self.are_schemas_refused {
-            question.remove_schemas();
-        }
-        if self.has_run_out_thinking {
-            question.lower_effort();
-        }
-        if let Some(failed) = &self.failed
-            && let Some(fault) = failed.verdict(&self.judge).fault()
-        {
-            let may_have_format = !self.are_schemas_refused && !self.is_constraint_refused;
-            let is_last = self.step == Step::Constrain;
-            self.constraint =
-                is_last.then(|| Constraint::new(first, failed, fault, &self.judge, may_have_format)).flatten();
-            match (&self.constraint, fault) {
-                (Some(constraint), _) => question.constrain(failed, constraint),
-                (None, Fault::RuledOut(_)) if is_last && self.judge.asked.answer_tool().is_none() => {
-                    question.rule_out_calls(failed)
-                }
-                (None, _) => question.correct(failed, fault, settings),
-            }
-        }
-        question.resume(&self.attempt.parts);
-        Ok(question.into_body())
+        let verdict = self.failed.as_ref().map(|reply| reply.verdict(&self.judge));
+        let failed = self.failed.as_ref().zip(verdict.as_ref().and_then(Verdict::fault));
+        let question = (self.ask_again)(&Reask {
+            first,
+            asked: &self.judge.asked,
+            setup: &self.judge.setup,
+            settings,
+            step: self.step,
+            failed: failed.map(|(reply, fault)| Failed { reply, fault }),
+            paused: &self.attempt.parts,
+            are_schemas_refused: self.are_schemas_refused,
+            may_have_format: !self.are_schemas_refused && !self.is_own_format_refused,
+            lowers_effort: self.has_run_out_thinking,
+        })?;
+        (self.read_call, self.has_own_format) = (question.read_call, question.has_own_format);
+        Ok(question.body)
     }
 
     /// Takes the failure of a re-ask.
     pub fn no_answer(&mut self, failure: Failure, client: &mut dyn EventWriter) -> Next {
-        let has_format = self.constraint.as_ref().is_some_and(|constraint| constraint.format().is_some());
-        if failure.status == 400 && has_format {
-            self.is_constraint_refused = true;
+        // llama.cpp answers 500 to a grammar that it cannot build.
+        if matches!(failure.status, 400 | 422 | 500) && self.has_own_format {
+            self.is_own_format_refused = true;
             return Next::Ask;
         }
         self.give_up(Some(failure), client)
@@ -234,7 +222,7 @@ impl Gate {
 
     /// Ends the attempt with this error if it only says that the model's call could not be parsed.
     pub fn takes_for_attempt(&mut self, failure: &Failure) -> bool {
-        let is_unparsed = reask::reports_unparsed_call(failure);
+        let is_unparsed = refusal::reports_unparsed_call(failure);
         if is_unparsed {
             self.attempt.unparsed = Some(failure.clone());
             self.ending = Some(Ending::default());
@@ -247,8 +235,7 @@ impl Gate {
         let attempt = std::mem::replace(&mut self.attempt, Attempt::again(self.step as u64 + 1));
         let has_thinking = attempt.parts.iter().any(|part| part.block.kind == BlockKind::Thinking);
         self.has_run_out_thinking |= has_thinking && ending.stop() == Stop::MaxTokens;
-        let read_call = self.constraint.as_ref().map(|constraint| |words: &str| constraint.call(words));
-        let own = self.judge.read(attempt, ending, read_call.as_ref().map(|read| read as Arguments), nonce);
+        let own = self.judge.read(attempt, ending, self.read_call.as_deref(), nonce);
         self.attempts.add(&own);
         let (own_verdict, earlier) = (own.verdict(&self.judge), self.failed.take());
         let own_parts: Vec<Part> =

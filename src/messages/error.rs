@@ -38,7 +38,7 @@ pub fn from_reply(status: u16, body: &[u8]) -> Failure {
 }
 
 /// Reads an error in the shape of Anthropic, OpenAI, AWS, Azure or Google, whose streaming paths put it in an array.
-pub(super) fn read(status: u16, body: Node) -> Option<Failure> {
+pub fn read(status: u16, body: Node) -> Option<Failure> {
     let body = body.one_or_many().next()?;
     let error = body.get("error").unwrap_or(body);
     let decode = |text: Text| text.decode().into_owned();

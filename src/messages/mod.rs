@@ -1,11 +1,9 @@
-//! The upstream's dialect: requests, replies as events, and errors.
+//! The form in which all dialects meet, which is Anthropic's: requests, replies as events, and errors.
 
 mod block;
 pub mod error;
 mod event;
 mod gathered;
-mod order;
-mod reader;
 mod request;
 mod stops;
 mod usage;
@@ -13,7 +11,6 @@ mod usage;
 pub use block::{Block, BlockKind, Body, Sealed, Source};
 pub use event::{Delta, Each, Ending, Event, EventWriter, Framing, Stop, whole_input};
 pub use gathered::Gathered;
-pub use reader::Reader;
 pub use request::{Calls, Content, Definition, Request, Role, Tool, ToolChoice, Turn, output_format};
 pub use stops::Stops;
 pub use usage::{Tokens, Usage};

@@ -5,13 +5,13 @@ use crate::{
     client::{Context, Prepared, ReplyForm},
     config::Check,
     failure::{Failure, Result, excerpt},
-    gate::{self, Answer, Asked, Choice, Gate, Setup, Tools},
+    gate::{Answer, Asked, Choice, Gate, Setup, Tools},
     json::{Json, Node},
     messages::{self, Calls, EventWriter, Framing, Request},
     models::Model,
+    platform::{Paths, vertex},
     schema::{InputForm, Strictness},
-    upstream::{Paths, vertex},
-    url,
+    upstream, url,
 };
 
 /// Where a request names its model, and what it has yet to be fitted to.
@@ -93,7 +93,7 @@ pub(super) fn rewrite(text: &str, target: Target, context: &Context) -> Result<(
             true => Some(force(body, &mut request, &asked, model, context)?),
             false => context.scope.covers(&asked).then(|| as_sent(body, &asked, model, context)),
         };
-        prepared.gate = setup.and_then(|setup| Gate::new(asked, setup));
+        prepared.gate = setup.and_then(|setup| Gate::new(asked, setup, upstream::messages::ask_again));
     }
     if prepared.gate.is_some() {
         let writer: Box<dyn EventWriter> = match framing {
@@ -109,21 +109,21 @@ fn force(body: Node, request: &mut Request, asked: &Asked, model: &Model, contex
     if !continues_thread(body) {
         check(body, &asked.choice)?;
     }
-    if gate::is_left_to_model(request, model, context.config) {
+    if upstream::messages::is_left_to_model(request, model, context.config) {
         return Ok(as_sent(body, asked, model, context));
     }
     if continues_thread(body) {
         return Err(thread_not_found());
     }
     request.read_conversation()?;
-    Ok(Setup::rewriting(request, asked, model, context.scope, context.config))
+    Ok(upstream::messages::force(request, asked, model, context.scope, context.config))
 }
 
 /// For a request that goes upstream as it came. What is wrong with it is the upstream's to say.
 fn as_sent(body: Node, asked: &Asked, model: &Model, context: &Context) -> Setup {
     let mut request = Request::passing(body);
     let is_readable = request.read_conversation().is_ok();
-    let setup = Setup::as_sent(&request, asked, model, context.scope);
+    let setup = upstream::messages::as_sent(&request, asked, model, context.scope);
     // History held upstream would keep the failed attempts.
     let is_held_upstream = body.get("thread").or(body.get("resumption")).is_some();
     if is_readable && !is_held_upstream { setup } else { Setup { attempts: 1, carries_schemas: false, ..setup } }

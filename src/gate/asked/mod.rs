@@ -1,7 +1,6 @@
-//! What a request asks of its reply, and how it is put to the upstream.
+//! What a request asks of its reply.
 
 mod choice;
-pub mod instruction;
 mod near_names;
 mod scope;
 mod setup;
@@ -9,7 +8,7 @@ mod tools;
 
 pub use choice::{Choice, NO_CALL};
 pub use scope::Scope;
-pub use setup::{ReplyThinking, Setup, is_left_to_model};
+pub use setup::{ReplyThinking, Setup};
 pub use tools::{Rule, Tools};
 
 use crate::{json::Json, schema::InputForm};

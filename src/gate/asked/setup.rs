@@ -1,10 +1,7 @@
-//! Puts what is asked to the upstream: a forced choice becomes `auto` plus an instruction.
+//! How a request was put to the upstream.
 
-use super::{Asked, Choice, Scope, instruction};
+use super::{Asked, Scope};
 use crate::{
-    config::Config,
-    json::{Document, Json, Node, Text},
-    messages::{Calls, Request, Role, ToolChoice},
     models::{Effort, Model},
     report::Forced,
 };
@@ -44,102 +41,28 @@ pub enum ReplyThinking {
     Removed,
 }
 
-/// Whether the model is left to meet a forced choice by itself.
-pub fn is_left_to_model(request: &Request, model: &Model, config: &Config) -> bool {
-    !config.forcing.always_rewrite && model.forces_natively && !has_thinking_budget(request)
-}
-
 impl Setup {
-    /// For a request that goes as it is. Its conversation must have been read.
-    pub fn as_sent(request: &Request, asked: &Asked, model: &Model, scope: Scope) -> Self {
-        let (has_thinking_budget, is_resumed) =
-            (has_thinking_budget(request), instruction::resumes_server_tool(request));
+    /// For a request that goes as it is, and of which no more is known.
+    pub fn new(asked: &Asked, model: &Model, scope: Scope) -> Self {
+        let is_checked = scope.covers(asked);
         Self {
-            is_checked: scope.covers(asked),
+            is_checked,
             forced: asked.choice.required.then_some(Forced::Native),
-            attempts: if is_resumed || !scope.covers(asked) { 1 } else { scope.attempts(asked) },
+            attempts: if is_checked { scope.attempts(asked) } else { 1 },
             thinking: ReplyThinking::Kept,
-            binds_thinking: model.binds_thinking && !has_thinking_budget && !model.needs_thinking,
+            binds_thinking: false,
             needs_thinking: model.needs_thinking,
-            has_thinking_budget,
-            is_resumed,
-            may_be_empty: request
-                .turns
-                .iter()
-                .rfind(|turn| turn.role != Role::System)
-                .is_none_or(|turn| turn.role == Role::Assistant || turn.has_result()),
+            has_thinking_budget: false,
+            is_resumed: false,
+            may_be_empty: false,
             lowest_effort: model.effort_near(Effort::Low),
             takes_formats: model.structured_outputs,
-            carries_schemas: scope.covers(asked) && request.carries_schemas(),
+            carries_schemas: false,
         }
-    }
-
-    /// Sets the request's `tool_choice` for a choice that limits it, and adds an instruction where that does not say
-    /// all.
-    pub fn rewriting(request: &mut Request, asked: &Asked, model: &Model, scope: Scope, config: &Config) -> Self {
-        let mut setup = Self::as_sent(request, asked, model, scope);
-        let with_answer_tool = asked.answer_tool().map(|(name, _)| ask_for_answer(request, asked, name));
-        let choice = with_answer_tool.as_ref().unwrap_or(&asked.choice);
-        let plain = choice.as_tool_choice().filter(|_| !choice.required || is_left_to_model(request, model, config));
-        if let Some(plain) = plain {
-            if choice.is_limiting() || choice.calls == Calls::One {
-                request.set("tool_choice", Json::of(plain));
-            }
-            return setup;
-        }
-        let auto = request.sent("tool_choice").map(as_auto);
-        request.set("tool_choice", auto.unwrap_or_else(|| Json::of(ToolChoice::Auto(choice.calls))));
-        // History held upstream would keep the instruction and the failed attempts.
-        request.remove("thread");
-        request.remove("resumption");
-        if !setup.is_resumed {
-            let instruction = match asked.answer_tool() {
-                Some(_) => Text::joined(&[&Text::escaped("In this turn, call no other tool than "), &choice.tools()]),
-                None => choice.instruction(&config.forcing),
-            };
-            instruction::place(request, instruction, model);
-        }
-        setup.forced = choice.required.then_some(Forced::Instruct);
-        setup.thinking = match choice.required {
-            _ if setup.has_thinking_budget || model.needs_thinking => ReplyThinking::Kept,
-            true => ReplyThinking::Removed,
-            false if model.binds_thinking => ReplyThinking::Shown,
-            false => ReplyThinking::Kept,
-        };
-        setup
     }
 
     /// Whether the client is shown thinking that cannot be replayed.
     pub fn loses_thinking(&self) -> bool {
         self.thinking == ReplyThinking::Shown
     }
-}
-
-/// Tells the model to answer through the filter's own tool, and returns the choice with that tool allowed. The words
-/// are the same in every request that has the tool, so they void no thinking.
-fn ask_for_answer(request: &mut Request, asked: &Asked, tool: &str) -> Choice {
-    let words = format!("Give your final answer by calling the tool `{tool}`, once, and not in plain text.");
-    instruction::append_to_system(request, Text::plain(words));
-    let mut choice = asked.choice.clone();
-    if asked.choice.allows_none() || asked.tools.names().next().is_none() {
-        choice.calls = Calls::One;
-    }
-    if let Some(allowed) = &mut choice.allowed {
-        allowed.insert(tool.into());
-    }
-    choice
-}
-
-/// Whether the request turns on extended thinking, which Anthropic also calls manual.
-fn has_thinking_budget(request: &Request) -> bool {
-    let Some(thinking) = request.field("thinking") else { return false };
-    Document::parse(thinking.as_str()).is_ok_and(|thinking| thinking.root().kind() == "enabled")
-}
-
-/// A Messages client's choice keeps its other members.
-fn as_auto(choice: Node) -> Json<'static> {
-    Json::object(|auto| {
-        auto.copy_except(choice, &["type", "name"]);
-        auto.field("type", "auto");
-    })
 }

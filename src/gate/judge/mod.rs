@@ -18,7 +18,6 @@ pub use attempt::Attempt;
 pub use fault::Fault;
 pub use merge::merge;
 pub use verdict::{Reply, Verdict};
-pub use words::Arguments;
 
 use super::asked::{Asked, Setup};
 use crate::schema::Validator;

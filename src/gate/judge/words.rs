@@ -15,7 +15,7 @@ use crate::{
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Reads the call out of words that were asked to be its arguments.
-pub type Arguments<'a> = &'a dyn Fn(&str) -> Option<WrittenCall>;
+type Arguments<'a> = &'a dyn Fn(&str) -> Option<WrittenCall>;
 
 impl Judge {
     /// The reply that an attempt amounts to. `nonce` gives a number that makes the id of a written call unique.

@@ -24,6 +24,7 @@ use crate::{
     messages::{self, Body, Calls, Content, Framing, Request, Role, ToolChoice},
     models::{Effort, Model},
     schema::Reduced,
+    upstream::{self, Decoding},
 };
 use caching::Outlook;
 use conversation::Conversation;
@@ -114,7 +115,7 @@ impl<'a, 'c> Draft<'a, 'c> {
         }
         let is_prewarming = parameters.caching.is_prewarming;
         let is_checked = (context.scope.covers(&asked) || asked.has_promise() || has_search) && !is_prewarming;
-        let setup = is_checked.then(|| Setup::rewriting(&mut request, &asked, model, context.scope, config));
+        let setup = is_checked.then(|| upstream::messages::force(&mut request, &asked, model, context.scope, config));
         if setup.as_ref().is_some_and(Setup::loses_thinking) {
             dropped.note("reasoning.replay");
         }
@@ -132,10 +133,11 @@ impl<'a, 'c> Draft<'a, 'c> {
         Ok(Prepared {
             body: Some(request.to_json(self.source_bytes).into_string()),
             model: Some(model.name.clone()),
-            gate: setup.and_then(|setup| Gate::new(asked, setup)),
+            gate: setup.and_then(|setup| Gate::new(asked, setup, upstream::messages::ask_again)),
             stops,
             dropped: dropped.header(),
             reply: ReplyForm::Written { writer: Box::new(Output::new(writer, shaping)), framing },
+            decoding: Decoding::Messages,
             paths,
         })
     }

@@ -3,13 +3,14 @@
 use super::argument_hint;
 use crate::{
     gate::{
-        judge::{Fault, Judge, Reply},
+        ReadCall,
         written::{self, WrittenCall},
     },
     json::{Document, Json, Node},
-    limits, messages,
+    limits,
     schema::{self, Allowance, Complexity},
 };
+use std::borrow::Cow;
 
 const AS_STRING: Json =
     Json::literal(r#"{"type":"string","description":"The arguments: a JSON object, written as a string."}"#);
@@ -22,10 +23,10 @@ pub struct Constraint {
 }
 
 /// How the model learns the schema.
-#[derive(Clone, Copy, PartialEq)]
-enum Guidance {
-    /// The upstream enforces it, as an output format.
-    Format,
+#[derive(Clone, Copy)]
+pub enum Guidance<'a> {
+    /// Anthropic enforces it, as an output format. Its limits count these tools too.
+    Format { beside: Node<'a> },
     /// It only reads what the arguments are, in the prompt.
     Prompt,
 }
@@ -47,42 +48,20 @@ enum Arguments {
 }
 
 impl Constraint {
-    /// `None` unless one call is all that the failed reply lacks, since a format holds one.
-    pub fn new(request: &str, failed: &Reply, fault: &Fault, judge: &Judge, may_have_format: bool) -> Option<Self> {
-        let asked = &judge.asked;
-        let mut faulty = failed.parts.iter().filter(|part| part.is_faulty());
-        let (faulty, None) = (faulty.next(), faulty.next()) else { return None };
-        let is_candidate = |name: &str| match (fault, faulty) {
-            (Fault::Call { tool, .. }, Some(call)) if !call.check.is_unknown_tool => name == tool,
-            (Fault::Call { .. }, _) => asked.choice.allows(name) && !asked.is_answer_tool(name),
-            _ if asked.choice.required => asked.choice.allows(name),
-            _ => asked.is_answer_tool(name),
-        };
-        // The usual parse passes over all that stands under a key `input`, as an argument of that name does.
-        let request = messages::parse(request).ok()?;
-        let tools = Document::parse(request.root().get("tools")?.at_most(limits::DEFINITION_BYTES).ok()?.raw()).ok()?;
-        let takes_format = may_have_format && judge.setup.takes_formats && !has_citations(request.root());
-        Self::among(tools.root(), is_candidate, if takes_format { Guidance::Format } else { Guidance::Prompt })
-    }
-
-    /// `None` if no tool that `is_candidate` has a schema.
-    fn among(tools: Node, is_candidate: impl Fn(&str) -> bool, guidance: Guidance) -> Option<Self> {
-        let mut room = (guidance == Guidance::Format).then(|| FormatRoom::new(tools));
-        let candidate = |tool: Node| {
-            let name = tool.text_at("name")?.decode().into_owned();
-            let callers = tool.get("allowed_callers");
-            let is_direct = callers.is_none_or(|callers| callers.children().any(|it| it.raw() == r#""direct""#));
-            let declared = tool.get("input_schema").filter(|_| is_direct && is_candidate(&name))?;
+    /// For a call to one of these tools, each with its schema. `None` if there is none.
+    pub fn new<'a>(tools: impl Iterator<Item = (Cow<'a, str>, Node<'a>)>, guidance: Guidance) -> Option<Self> {
+        let mut room = if let Guidance::Format { beside } = guidance { Some(FormatRoom::new(beside)) } else { None };
+        let candidate = |(name, declared): (Cow<str>, Node)| {
             let arguments = match &mut room {
                 Some(room) => room.reduce(declared).map_or(Arguments::Quoted, Arguments::Reduced),
                 None => Arguments::Described(argument_hint::describe(declared)),
             };
-            Some(Candidate { name, arguments })
+            Candidate { name: name.into(), arguments }
         };
-        let candidates: Vec<_> = tools.children().filter_map(candidate).collect();
+        let candidates: Vec<_> = tools.map(candidate).collect();
         let format = match candidates.as_slice() {
             [] => return None,
-            _ if guidance == Guidance::Prompt => None,
+            _ if room.is_none() => None,
             [Candidate { arguments: Arguments::Reduced(schema), .. }] => Some(schema.clone()),
             [only] => Some(only.branch()),
             several => {
@@ -118,8 +97,12 @@ impl Constraint {
         }
     }
 
+    pub fn into_reader(self) -> ReadCall {
+        Box::new(move |answer| self.call(answer))
+    }
+
     /// The tool and the arguments that an answer holds. They have yet to be checked.
-    pub fn call(&self, answer: &str) -> Option<WrittenCall> {
+    fn call(&self, answer: &str) -> Option<WrittenCall> {
         let answer = written::json(answer)?;
         let find = |name: &str| self.candidates.iter().find(|candidate| candidate.name == name);
         if let Some([call]) = written::bare_calls(answer.as_str()).as_deref().filter(|_| self.format.is_none()) {
@@ -193,18 +176,6 @@ impl FormatRoom {
         self.used = used;
         Some(reduced.json)
     }
-}
-
-/// The upstream refuses an output format while any document, or a tool that fetches them, has citations turned on.
-fn has_citations(request: Node) -> bool {
-    fn content(holder: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-        holder.get("content").into_iter().flat_map(Node::children)
-    }
-    let is_cited =
-        |block: Node| block.get("citations").and_then(|it| it.get("enabled")).is_some_and(|it| it.raw() == "true");
-    let mut blocks = request.get("messages").into_iter().flat_map(Node::children).flat_map(content);
-    let mut tools = request.get("tools").into_iter().flat_map(Node::children);
-    tools.any(is_cited) || blocks.any(|block| is_cited(block) || content(block).any(is_cited))
 }
 
 /// The schema of an object that has exactly these properties.

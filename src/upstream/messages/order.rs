@@ -3,10 +3,10 @@
 //! Anthropic's own streams need none of this. Other servers overlap blocks, begin one twice or not at all, repeat a
 //! call's id, and give its input as a string, twice, or after its block has ended.
 
-use super::{BlockKind, Delta, Each, Event, Framing, parse, whole_input};
 use crate::{
     failure::{Failure, Result},
     json::{Document, Json, Node, Text},
+    messages::{BlockKind, Delta, Each, Event, Framing, parse, whole_input},
 };
 use std::collections::{BTreeMap, BTreeSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};

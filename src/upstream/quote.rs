@@ -1,10 +1,7 @@
 //! A failed reply as the two turns that a re-ask adds: what the model said, and a result for each of its calls.
 
 use crate::{
-    gate::{
-        judge::Reply,
-        part::{Kind, Part},
-    },
+    gate::{Kind, Part, Reply},
     json::{Json, Text},
     messages::{Block, BlockKind, Body, Gathered},
     names::TOOL_NAME,

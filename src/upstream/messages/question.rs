@@ -1,32 +1,78 @@
 //! The request of a re-ask: the first one, with the failed reply and a prompt appended. The prefix stays the same, so
 //! whatever was cached still hits.
 
-use super::{Constraint, quote};
+use super::instruction;
 use crate::{
-    config::Forcing,
-    failure::{Result, excerpt},
-    gate::{
-        asked::{NO_CALL, instruction},
-        judge::{Fault, Judge, Reply},
-        part::{Kind, Part, Sent},
-    },
-    json::{Json, Node, Text},
+    failure::Result,
+    gate::{Failed, Fault, NO_CALL, Part, Question, Reask, Step, answer_prompt},
+    json::{Document, Json, Node, Text},
+    limits,
     messages::{self, Block, BlockKind, Body, Request, Role, ToolChoice, Turn},
+    upstream::{
+        constraint::{Constraint, Guidance},
+        quote,
+    },
 };
 
 const SMALLEST_THINKING_BUDGET: u64 = 1024;
 
+pub fn ask_again(reask: &Reask) -> Result<Question> {
+    let first = messages::parse(reask.first)?;
+    let mut draft = Draft::new(first.root(), reask)?;
+    if reask.are_schemas_refused {
+        draft.remove_schemas();
+    }
+    if reask.lowers_effort {
+        draft.lower_effort();
+    }
+    let is_last = reask.step == Step::Constrain;
+    let constraint =
+        reask.failed.as_ref().filter(|_| is_last).and_then(|failed| constraint(first.root(), failed, reask));
+    match (&reask.failed, &constraint) {
+        (None, _) => {}
+        (Some(failed), Some(constraint)) => draft.constrain(failed, constraint),
+        (Some(failed @ Failed { fault: Fault::RuledOut(_), .. }), None)
+            if is_last && reask.asked.answer_tool().is_none() =>
+        {
+            draft.rule_out_calls(failed);
+        }
+        (Some(failed), None) => draft.follow_up(failed, failed.correction(reask)),
+    }
+    draft.resume(reask.paused);
+    Ok(Question {
+        body: draft.into_body(),
+        has_own_format: constraint.as_ref().is_some_and(|constraint| constraint.format().is_some()),
+        read_call: constraint.map(Constraint::into_reader),
+    })
+}
+
+/// `None` unless one call is all that the failed reply lacks, since a format holds one.
+fn constraint(first: Node, failed: &Failed, reask: &Reask) -> Option<Constraint> {
+    // The usual parse passes over all that stands under a key `input`, as an argument of that name does.
+    let tools = Document::parse(first.get("tools")?.at_most(limits::DEFINITION_BYTES).ok()?.raw()).ok()?;
+    let would_take = failed.would_take(reask.asked);
+    let candidates = tools.root().children().filter_map(|tool| {
+        let name = tool.text_at("name")?.decode();
+        let callers = tool.get("allowed_callers");
+        let is_direct = callers.is_none_or(|callers| callers.children().any(|it| it.raw() == r#""direct""#));
+        let schema = tool.get("input_schema").filter(|_| is_direct && would_take(&name))?;
+        Some((name, schema))
+    });
+    let takes_format = reask.may_have_format && reask.setup.takes_formats && !has_citations(first);
+    Constraint::new(candidates, if takes_format { Guidance::Format { beside: tools.root() } } else { Guidance::Prompt })
+}
+
 /// A re-ask that is being put together.
-pub struct Question<'a> {
+struct Draft<'a> {
     first: Node<'a>,
-    judge: &'a Judge,
+    reask: &'a Reask<'a>,
     request: Request<'a>,
     /// The members of `output_config` that change. `None` removes one.
     output: Vec<(&'static str, Option<Json<'static>>)>,
 }
 
-impl<'a> Question<'a> {
-    pub fn new(first: Node<'a>, judge: &'a Judge) -> Result<Self> {
+impl<'a> Draft<'a> {
+    fn new(first: Node<'a>, reask: &'a Reask<'a>) -> Result<Self> {
         let mut request = Request::passing(first);
         request.read_conversation()?;
         // A callout's reply is buffered whole anyway.
@@ -34,11 +80,11 @@ impl<'a> Question<'a> {
         // It is good for the first request's body alone.
         request.remove("fallback_credit_token");
         instruction::move_cache_mark(&mut request);
-        Ok(Self { first, judge, request, output: Vec::new() })
+        Ok(Self { first, reask, request, output: Vec::new() })
     }
 
     /// Leaves out `strict` and the output format, and puts the answer's schema in the prompt instead.
-    pub fn remove_schemas(&mut self) {
+    fn remove_schemas(&mut self) {
         if let Some(tools) = self.first.get("tools") {
             let loose = |tool| Json::object(|loose| loose.copy_except(tool, &["strict"]));
             self.request.set("tools", Json::of(tools.children().map(loose).collect::<Vec<_>>()));
@@ -46,50 +92,27 @@ impl<'a> Question<'a> {
         self.set_output("format", None);
         self.request.remove("output_format");
         // Thinking is bound to the tools and the system prompt, but it may always be left out altogether.
-        if !self.judge.setup.needs_thinking {
+        if !self.reask.setup.needs_thinking {
             self.request.turns.iter_mut().for_each(Turn::remove_thinking);
         }
-        if let Some(answer) = self.judge.asked.due_answer().filter(|answer| answer.tool.is_none()) {
+        if let Some(answer) = self.reask.asked.due_answer().filter(|answer| answer.tool.is_none()) {
             instruction::append_to_system(&mut self.request, Text::plain(answer_prompt(&answer.schema)));
         }
     }
 
     /// Asks the model to think as little as it can.
-    pub fn lower_effort(&mut self) {
-        if let Some(effort) = self.judge.setup.lowest_effort {
+    fn lower_effort(&mut self) {
+        if let Some(effort) = self.reask.setup.lowest_effort {
             self.set_output("effort", Some(Json::of(effort.name())));
         }
-        if self.judge.setup.has_thinking_budget {
+        if self.reask.setup.has_thinking_budget {
             let budget = [("budget_tokens", Json::of(SMALLEST_THINKING_BUDGET))];
             self.request.set("thinking", Json::amended(self.first.get("thinking"), &budget));
         }
     }
 
-    /// The second step: quotes the failed reply, and says what was wrong with it.
-    pub fn correct(&mut self, failed: &Reply, fault: &Fault, settings: &Forcing) {
-        let asked = &self.judge.asked;
-        let answer_again = asked.due_answer().map(|answer| match &answer.tool {
-            Some((tool, _)) => format!("Give your answer by calling `{tool}`, once."),
-            None => answer_prompt(&answer.schema),
-        });
-        let prompt = match (fault, answer_again) {
-            (Fault::Call { .. }, _) => correct_calls(failed),
-            (Fault::Answer { faults, .. }, Some(again)) => {
-                format!("That answer was not accepted: {faults}. Put that right, and leave all else unchanged. {again}")
-            }
-            (Fault::Unparsed, _) => {
-                "Your tool call could not be parsed. Make it again, with valid JSON arguments.".into()
-            }
-            (_, Some(again)) => format!("That reply was not accepted. {again}"),
-            (Fault::Empty, None) => "Your reply was empty. Give it now.".into(),
-            (Fault::Unenforced, None) => "That reply broke its schema. Make it again, and keep to the schema.".into(),
-            _ => asked.choice.correction(settings).decode().into_owned(),
-        };
-        self.follow_up(failed, prompt);
-    }
-
     /// The third step: rules out calls, and asks for a call's arguments in words.
-    pub fn constrain(&mut self, failed: &Reply, constraint: &Constraint) {
+    fn constrain(&mut self, failed: &Failed, constraint: &Constraint) {
         self.request.set("tool_choice", Json::of(ToolChoice::None));
         self.request.remove("stop_sequences");
         self.request.remove("output_format");
@@ -98,13 +121,13 @@ impl<'a> Question<'a> {
     }
 
     /// The third step where no call is due.
-    pub fn rule_out_calls(&mut self, failed: &Reply) {
+    fn rule_out_calls(&mut self, failed: &Failed) {
         self.request.set("tool_choice", Json::of(ToolChoice::None));
         self.follow_up(failed, NO_CALL.into());
     }
 
     /// Hands back the parts of a paused turn as they stand, for the upstream to go on with.
-    pub fn resume(&mut self, paused: &[Part]) {
+    fn resume(&mut self, paused: &[Part]) {
         let is_part = |part: &&Part| match part.block.kind {
             BlockKind::Text => !part.block.text().is_blank(),
             BlockKind::Call => false,
@@ -117,7 +140,7 @@ impl<'a> Question<'a> {
         }
     }
 
-    pub fn into_body(mut self) -> String {
+    fn into_body(mut self) -> String {
         if !self.output.is_empty() {
             let changed: Vec<_> = self.output.iter().map(|(key, _)| *key).collect();
             let output = Json::object(|output| {
@@ -139,17 +162,17 @@ impl<'a> Question<'a> {
     }
 
     /// Appends the failed reply, a result for each of its calls, and the prompt.
-    fn follow_up(&mut self, failed: &Reply, mut prompt: String) {
-        prompt.extend(failed.parts.iter().filter(|part| part.is_faulty()).find_map(what_must_stay));
+    fn follow_up(&mut self, failed: &Failed, mut prompt: String) {
+        prompt.push_str(&failed.what_must_stay());
         let turns = &mut self.request.turns;
         // The client's instructions for this turn are cleared by the user turn that follows.
         let notes = turns.iter().rev().take_while(|turn| turn.role == Role::System).filter(|turn| turn.is_temporary());
         let notes: Vec<Turn> = notes.cloned().collect();
-        let said = quote::said(failed, self.judge.setup.needs_thinking);
+        let said = quote::said(failed.reply, self.reask.setup.needs_thinking);
         if !said.is_empty() {
             turns.push(Turn::new(Role::Assistant, said));
         }
-        let mut results: Vec<Block> = quote::results(failed);
+        let mut results: Vec<Block> = quote::results(failed.reply);
         results.push(Block::text(prompt));
         // A user turn may not follow a system message.
         if turns.last().is_some_and(|turn| turn.role == Role::System) {
@@ -160,41 +183,14 @@ impl<'a> Question<'a> {
     }
 }
 
-fn correct_calls(failed: &Reply) -> String {
-    let mut faulty = failed.of_kind(Kind::Call).filter(|call| call.is_faulty());
-    match (faulty.next(), faulty.next()) {
-        (Some(call), None) if call.check.is_unknown_tool => {
-            format!(
-                "There is no tool named `{}`. Call one of the available tools in its place.",
-                excerpt(&call.block.name())
-            )
-        }
-        (Some(call), None) => format!(
-            "The arguments for `{}` were not accepted: {}. Call it again with that put right and all else unchanged. \
-             Write no other text.",
-            excerpt(&call.block.name()),
-            call.check.describe()
-        ),
-        _ => "Make each call that was not accepted again, with its faults put right and all else unchanged. Write no \
-              other text."
-            .into(),
+/// The upstream refuses an output format while any document, or a tool that fetches them, has citations turned on.
+fn has_citations(request: Node) -> bool {
+    fn content(holder: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+        holder.get("content").into_iter().flat_map(Node::children)
     }
-}
-
-/// Tells the model how much of a value the client has already. It quotes only the end, as the whole stands above.
-fn what_must_stay(faulty: &Part) -> Option<String> {
-    const QUOTED_CHARACTERS: usize = 60;
-    let Sent::Begun(sent) = &faulty.sent else { return None };
-    let start = sent.char_indices().nth_back(QUOTED_CHARACTERS).map_or(0, |(start, _)| start);
-    Some(format!(
-        "\n\nThe beginning has been delivered already, so repeat it exactly, up to and including this: {}",
-        sent.get(start..)?
-    ))
-}
-
-fn answer_prompt(schema: &Json) -> String {
-    format!(
-        "Give your answer as one JSON value, with no other text. It must match this JSON Schema: {}",
-        schema.as_str()
-    )
+    let is_cited =
+        |block: Node| block.get("citations").and_then(|it| it.get("enabled")).is_some_and(|it| it.raw() == "true");
+    let mut blocks = request.get("messages").into_iter().flat_map(Node::children).flat_map(content);
+    let mut tools = request.get("tools").into_iter().flat_map(Node::children);
+    tools.any(is_cited) || blocks.any(|block| is_cited(block) || content(block).any(is_cited))
 }

@@ -1,12 +1,4 @@
-//! Words the request of a re-ask, and tells which of the upstream's errors one may cure.
-
-mod argument_hint;
-mod constraint;
-mod question;
-mod quote;
-
-pub use constraint::Constraint;
-pub use question::Question;
+//! Which of the upstream's errors a re-ask may cure.
 
 use crate::failure::Failure;
 
