@@ -23,6 +23,7 @@
 
 mod client;
 pub mod config;
+mod dropped;
 pub mod exchange;
 mod failure;
 #[cfg(target_arch = "wasm32")]

@@ -2,7 +2,6 @@
 //! else is shared.
 
 pub mod chat;
-mod dropped;
 pub mod error;
 pub mod headers;
 pub mod models;

@@ -1,7 +1,7 @@
 //! OpenAI caches prompts unasked; the upstream only up to a mark.
 
 use crate::{
-    client::openai::dropped::Dropped,
+    dropped::Dropped,
     failure::Result,
     json::{Json, Node},
     messages::{Block, Content, Request, Role},

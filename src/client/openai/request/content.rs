@@ -2,7 +2,7 @@
 
 use super::media;
 use crate::{
-    client::openai::dropped::Dropped,
+    dropped::Dropped,
     failure::Result,
     json::{Json, Node},
     messages::{Block, Body},

@@ -11,13 +11,13 @@ pub mod reasoning;
 pub mod sealing;
 
 use super::{
-    dropped::Dropped,
     reply::{Output, PartWriter, Shaping},
     token_count,
     tools::{Toolbox, choice, offer::Offer},
 };
 use crate::{
     client::{Context, Prepared, ReplyForm},
+    dropped::Dropped,
     failure::Result,
     gate::{Asked, Gate, Setup},
     json::{Json, Node},

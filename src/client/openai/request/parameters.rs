@@ -5,8 +5,8 @@ use super::{
     reasoning::{Fitted, Reasoning},
 };
 use crate::{
-    client::openai::dropped::Dropped,
     config::Config,
+    dropped::Dropped,
     failure::Result,
     json::{Json, Node, Text},
     messages::{Calls, Request, Stops},

@@ -1,7 +1,7 @@
 //! A client's wish for thinking, in any of its spellings, fitted to what the model takes.
 
 use crate::{
-    client::openai::dropped::Dropped,
+    dropped::Dropped,
     failure::Result,
     json::{Json, Node},
     models::{Effort, Model, Thinking},

@@ -1,10 +1,8 @@
 //! Sees to the seals that a request brings back, and decides whether its reply gets any.
 
 use crate::{
-    client::openai::{
-        dropped::Dropped,
-        replay::{self, Recorder, Replay, WaitingSearch},
-    },
+    client::openai::replay::{self, Recorder, Replay, WaitingSearch},
+    dropped::Dropped,
     gate::Asked,
     messages::Request,
     models::{Model, Thinking},

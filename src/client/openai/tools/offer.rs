@@ -2,7 +2,7 @@
 
 use super::{Namespace, Toolbox, fields, namespace, search, too_many};
 use crate::{
-    client::openai::dropped::Dropped,
+    dropped::Dropped,
     failure::Result,
     json::{Node, Text},
     limits,

@@ -1,7 +1,7 @@
 //! OpenAI's web search, as the upstream's own tool.
 
 use crate::{
-    client::openai::dropped::Dropped,
+    dropped::Dropped,
     failure::Result,
     json::{Json, Node},
 };
