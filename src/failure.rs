@@ -6,6 +6,24 @@ use std::{borrow::Cow, fmt::Display};
 /// A value, or the error that the client is to get.
 pub type Result<T> = std::result::Result<T, Failure>;
 
+/// How upstreams say that a prompt does not fit, in lower case. Few of them have a code for it.
+const OVERFLOW_WORDS: [&str; 14] = [
+    "prompt is too long",
+    "prompt too long",
+    "prompt exceeds max length",
+    "input is too long",
+    "range of input length",
+    "exceeded model token limit",
+    "maximum context length",
+    "maximum prompt length",
+    "maximum allowed input length",
+    "available context size",
+    "context window",
+    "context limit",
+    "context length",
+    "context_length_exceeded",
+];
+
 /// An error for the client.
 #[derive(Clone, Debug)]
 pub struct Failure {
@@ -46,6 +64,16 @@ impl Failure {
             "invalid_request_error" => 400,
             _ => 502,
         }
+    }
+
+    /// Whether the upstream says that the prompt does not fit. toolgate's own errors quote the client and the model.
+    pub fn is_overflow(&self) -> bool {
+        let said = [&self.kind, " ", self.code.as_deref().unwrap_or_default(), " ", &self.message]
+            .concat()
+            .to_ascii_lowercase();
+        let is_upstreams = self.param.is_none() && self.report.is_none() && self.status != 429;
+        is_upstreams
+            && (self.kind == "exceed_context_size_error" || OVERFLOW_WORDS.iter().any(|words| said.contains(words)))
     }
 
     pub fn invalid(param: impl Into<String>, problem: impl Display) -> Self {

@@ -5,11 +5,11 @@ use super::{
     openai::{self, chat, models, responses},
 };
 use crate::{
-    config::Config,
-    failure::Result,
+    config::{Config, Protocol},
+    failure::{Failure, Result},
     headers::{Headers, JSON},
     memory::Heap,
-    platform::{Platform, vertex},
+    platform::vertex,
     url,
 };
 use std::borrow::Cow;
@@ -24,6 +24,8 @@ pub struct Endpoint {
     route: fn(&str, &Config) -> Option<String>,
     /// The headers that the upstream needs, whatever the client sent.
     fixed_headers: &'static [(&'static str, &'static str)],
+    /// What the client is told if the upstream speaks Chat, and so lacks it.
+    lacking_in_chat: Option<&'static str>,
     /// If not, the request is prepared from its headers alone.
     pub reads_body: bool,
     /// Its body may be this many times `max_request_bytes`.
@@ -39,12 +41,16 @@ const UNCOMPRESSED: (&str, &str) = ("accept-encoding", "identity");
 /// The version that still takes sampling parameters.
 const VERSION: (&str, &str) = ("anthropic-version", "2023-06-01");
 
+/// The headers that a Chat upstream does not get. The key becomes a bearer token.
+pub const ANTHROPIC_ONLY: [&str; 3] = ["x-api-key", "anthropic-version", "anthropic-beta"];
+
 const MESSAGES: Endpoint = Endpoint {
     label: "messages",
     api: Api::Anthropic,
     method: "POST",
     route: |path, _| path.ends_with("/v1/messages").then(|| path.into()),
     fixed_headers: &[UNCOMPRESSED],
+    lacking_in_chat: None,
     reads_body: true,
     size_factor: 1,
     copies: Heap::COPIES,
@@ -84,12 +90,14 @@ pub static ENDPOINTS: [Endpoint; 11] = [
     },
     Endpoint {
         label: "count_tokens",
+        lacking_in_chat: Some("token counts"),
         route: |path, _| path.ends_with("/v1/messages/count_tokens").then(|| path.into()),
         prepare: messages::prepare_count,
         ..MESSAGES
     },
     Endpoint {
         label: "count_tokens",
+        lacking_in_chat: Some("token counts"),
         route: |path, _| Some([openai_prefix(path, "/responses/input_tokens")?, "/v1/messages/count_tokens"].concat()),
         prepare: openai::token_count::prepare,
         ..CHAT
@@ -97,6 +105,7 @@ pub static ENDPOINTS: [Endpoint; 11] = [
     // The upstream allows a batch twice the size of a message. It is prepared one entry at a time.
     Endpoint {
         label: "batches",
+        lacking_in_chat: Some("batches"),
         route: |path, _| path.ends_with("/v1/messages/batches").then(|| path.into()),
         size_factor: 2,
         copies: 3,
@@ -106,12 +115,14 @@ pub static ENDPOINTS: [Endpoint; 11] = [
     // Clients of Anthropic's Vertex SDK.
     Endpoint {
         label: "count_tokens",
+        lacking_in_chat: Some("token counts"),
         route: |path, _| (vertex::model_in(path)? == vertex::COUNT_TOKENS).then(|| path.into()),
         prepare: messages::prepare_vertex_count,
         ..MESSAGES
     },
     Endpoint {
         route: |path, _| vertex::model_in(path).map(|_| path.into()),
+        lacking_in_chat: Some("paths of Vertex AI"),
         prepare: messages::prepare_vertex,
         ..MESSAGES
     },
@@ -144,13 +155,16 @@ impl Endpoint {
     pub fn find(headers: &Headers, config: &Config) -> Option<(&'static Self, String)> {
         let method = headers.get(":method")?;
         // Both APIs have their models at one path, and only Anthropic's clients name a version.
-        if method == "GET" && headers.get("anthropic-version").is_some() {
+        if method == "GET" && headers.get("anthropic-version").is_some() && config.upstream.api == Protocol::Messages {
             return None;
         }
         let (path, query) = url::split(headers.get(":path")?);
         let mut candidates = ENDPOINTS.iter().filter(|endpoint| endpoint.method == method);
         let (endpoint, upstream_path) = candidates.find_map(|it| Some((it, (it.route)(path, config)?)))?;
-        let target = if upstream_path.ends_with("/v1/models") {
+        let target = if config.upstream.api == Protocol::Chat {
+            // Anthropic's SDKs add this for their betas, and Gemini refuses it.
+            chat_path(upstream_path, &config.upstream.base_path) + if query == "?beta=true" { "" } else { query }
+        } else if upstream_path.ends_with("/v1/models") {
             upstream_path + &models::unpaged(query)
         } else {
             upstream_path + query
@@ -158,9 +172,23 @@ impl Endpoint {
         Some((endpoint, target))
     }
 
+    /// Refuses a request that the upstream has nothing for.
+    pub fn check_served(&self, config: &Config) -> Result<()> {
+        match self.lacking_in_chat.filter(|_| config.upstream.api == Protocol::Chat) {
+            Some(lacking) => {
+                Err(Failure::new(400, format!("The upstream speaks Chat Completions, which has no {lacking}.")))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The headers that every attempt has in place of the client's, which are `sent`.
-    pub fn upstream_headers(&self, sent: &Headers, platform: &Platform) -> Vec<(&'static str, Cow<'static, str>)> {
+    pub fn upstream_headers(&self, sent: &Headers, config: &Config) -> Vec<(&'static str, Cow<'static, str>)> {
         let mut headers: Vec<_> = self.fixed_headers.iter().map(|(name, value)| (*name, Cow::from(*value))).collect();
+        if config.upstream.api == Protocol::Chat {
+            headers.retain(|(name, _)| !ANTHROPIC_ONLY.contains(name));
+        }
+        let platform = &config.upstream.platform;
         // Headers go on before the body shows whether a search is offered, so every translated request names its beta.
         if let Some(search) = platform.search_beta().filter(|_| self.api == Api::OpenAi && self.reads_body) {
             let own = sent.values("anthropic-beta").flat_map(|betas| betas.split(',')).map(str::trim);
@@ -168,6 +196,15 @@ impl Endpoint {
             headers.push(("anthropic-beta", betas.join(",").into()));
         }
         headers
+    }
+}
+
+/// The path at a Chat upstream, for one that a Messages upstream would get.
+fn chat_path(path: String, base: &str) -> String {
+    match path.rsplit_once("/v1/") {
+        Some((prefix, "messages")) => [prefix, base, "/chat/completions"].concat(),
+        Some((prefix, rest)) => [prefix, base, "/", rest].concat(),
+        None => path,
     }
 }
 

@@ -8,7 +8,7 @@ pub mod openai;
 pub use api::Api;
 #[cfg(target_arch = "wasm32")]
 pub use endpoint::ENDPOINTS;
-pub use endpoint::Endpoint;
+pub use endpoint::{ANTHROPIC_ONLY, Endpoint};
 
 use crate::{
     config::Config,

@@ -3,7 +3,13 @@
 mod protobuf;
 mod settings;
 
-use crate::{json::Text, memory::Heap, models::Models, platform::Platform, report::Field};
+use crate::{
+    json::Text,
+    memory::Heap,
+    models::{Model, Models},
+    platform::Platform,
+    report::Field,
+};
 use std::{collections::BTreeMap, time::Duration};
 
 /// Stands for the allowed tools in the instruction and the correction.
@@ -72,9 +78,21 @@ impl Wording {
 
 /// The settings under `upstream`.
 pub(crate) struct Upstream {
+    pub api: Protocol,
+    /// What stands before `/chat/completions` and `/models`, for a Chat upstream.
+    pub base_path: String,
+    /// The server holds its models to a forced choice and to formats by itself.
+    pub enforces: bool,
     pub platform: Platform,
     /// If not, no model has them here, whatever its row says.
     pub structured_outputs: bool,
+}
+
+/// What an upstream speaks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Protocol {
+    Messages,
+    Chat,
 }
 
 /// The settings under `reask`.
@@ -106,7 +124,13 @@ impl Default for Config {
                 timeout: Duration::from_secs(280),
                 memory_bytes: 256 << 20,
             },
-            upstream: Upstream { platform: Platform::default(), structured_outputs: true },
+            upstream: Upstream {
+                api: Protocol::Messages,
+                base_path: "/v1".into(),
+                enforces: false,
+                platform: Platform::default(),
+                structured_outputs: true,
+            },
             aliases: BTreeMap::new(),
             models: Models::default(),
             default_max_tokens: None,
@@ -124,10 +148,27 @@ impl Config {
         let mut config = Self::default();
         settings::read(&mut config, settings)
             .map_err(|failure| failure.message.replace("The body", "The configuration"))?;
-        if !config.upstream.structured_outputs {
-            config.models.turn_off_structured_outputs();
+        let Upstream { api, enforces, structured_outputs, platform, base_path } = &config.upstream;
+        match api {
+            Protocol::Chat if platform.edits_bodies() => {
+                return Err("upstream.vertex: this needs `api: messages`.".into());
+            }
+            Protocol::Messages if base_path != "/v1" => {
+                return Err("upstream.base_path: this needs `api: chat`.".into());
+            }
+            _ => {}
         }
+        // Claude's rows say what Claude takes, whoever serves it.
+        config.models.change_all(|row| {
+            row.forces_natively |= *enforces && !row.is_claude;
+            row.structured_outputs = *structured_outputs && (row.structured_outputs || (*enforces && !row.is_claude));
+        });
         Ok(config)
+    }
+
+    /// Whether a forced choice goes to this model as it is.
+    pub(crate) fn leaves_forcing_to(&self, model: &Model) -> bool {
+        model.forces_natively && (self.upstream.enforces || !self.forcing.always_rewrite)
     }
 
     pub(crate) fn heap_limit(&self) -> u64 {

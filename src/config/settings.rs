@@ -1,6 +1,6 @@
 //! Reads the settings. An unknown key or a bad value is an error that names it.
 
-use super::{Check, Config, Forcing, Reasking, TOOLS_PLACEHOLDER, Upstream, Wording, protobuf};
+use super::{Check, Config, Forcing, Protocol, Reasking, TOOLS_PLACEHOLDER, Upstream, Wording, protobuf};
 use crate::{
     failure::Result,
     json::{self, Document, Node},
@@ -59,6 +59,11 @@ const REASK: &[Setting<Reasking>] = &[
 ];
 
 const UPSTREAM: &[Setting<Upstream>] = &[
+    ("api", |upstream, value| {
+        value.choice(&[("messages", Protocol::Messages), ("chat", Protocol::Chat)]).map(|api| upstream.api = api)
+    }),
+    ("base_path", |upstream, value| base_path(value).map(|path| upstream.base_path = path)),
+    ("enforces", |upstream, value| value.flag().map(|yes| upstream.enforces = yes)),
     ("structured_outputs", |upstream, value| value.flag().map(|yes| upstream.structured_outputs = yes)),
     ("vertex", vertex),
 ];
@@ -89,6 +94,7 @@ const MODEL: &[Setting<Model>] = &[
     ("sampling", |row, value| value.flag().map(|yes| row.sampling = yes)),
     ("structured_outputs", |row, value| value.flag().map(|yes| row.structured_outputs = yes)),
     ("prompt_caching", |row, value| value.flag().map(|yes| row.prompt_caching = yes)),
+    ("max_completion_tokens", |row, value| value.flag().map(|yes| row.max_completion_tokens = yes)),
     ("max_output_tokens", |row, value| tokens(value).map(|tokens| row.max_output_tokens = tokens)),
     ("default_max_tokens", |row, value| tokens(value).map(|tokens| row.own_max_tokens = Some(tokens))),
 ];
@@ -122,6 +128,17 @@ fn host(value: Node) -> Result<String> {
         Ok(host.trim_end_matches('.').into())
     } else {
         Err(value.expected("a host name, with no scheme or path"))
+    }
+}
+
+/// With a slash ahead of each segment, and none after the last.
+fn base_path(value: Node) -> Result<String> {
+    let path = value.string()?;
+    let segments = path.trim().split('/').filter(|segment| !segment.is_empty());
+    if segments.clone().flat_map(str::bytes).all(|b| b.is_ascii_alphanumeric() || b"-._~@".contains(&b)) {
+        Ok(segments.flat_map(|segment| ["/", segment]).collect())
+    } else {
+        Err(value.expected("a path such as /v1beta/openai, with no host or query"))
     }
 }
 

@@ -1,7 +1,10 @@
 //! What a re-ask carries. A callout skips the route of its request, and so brings its own path, host and credentials.
 
 use super::{Host, Shared};
-use crate::headers::JSON;
+use crate::{config::Protocol, headers::JSON};
+
+/// Stands for a key that stays behind. A Chat server that takes any token, as local ones do, may still demand one.
+const WITHHELD_BEARER: &str = "Bearer withheld-by-toolgate";
 
 /// What a re-ask that goes straight to the cluster takes from the client, besides `anthropic-*`. Most of these
 /// are trace contexts.
@@ -37,10 +40,20 @@ const HOP_BY_HOP: [&str; 11] = [
 /// The headers of a re-ask.
 pub(super) fn headers(shared: &Shared, host: &impl Host) -> Vec<(String, String)> {
     let sent = shared.headers.0.iter().filter_map(|(name, value)| Some((name.as_str(), str::from_utf8(value).ok()?)));
-    let mut headers: Vec<_> = sent.filter(|(name, value)| is_carried(name, value, shared, host)).collect();
+    let mut headers: Vec<_> =
+        sent.filter(|(name, value)| !shared.withholds(name) && is_carried(name, value, shared, host)).collect();
+    let bearer = shared.key_as_bearer();
+    let is_named =
+        |bearer: &&str| ["x-api-key", "authorization"].iter().any(|name| is_carried(name, bearer, shared, host));
+    headers.extend(bearer.as_deref().filter(is_named).map(|bearer| ("authorization", bearer)));
+    let had_bearer = shared.config.upstream.api == Protocol::Chat
+        && (bearer.is_some() || shared.headers.bytes("authorization").is_some());
+    if had_bearer && headers.iter().all(|(name, _)| *name != "authorization") {
+        headers.push(("authorization", WITHHELD_BEARER));
+    }
     let own = [(":path", &*shared.upstream_path), ("content-type", JSON)];
     let authority = shared.config.reask.authority.as_deref().map(|authority| (":authority", authority));
-    let needed = shared.endpoint.upstream_headers(&shared.headers, &shared.config.upstream.platform);
+    let needed = shared.endpoint.upstream_headers(&shared.headers, &shared.config);
     for (name, value) in needed.iter().map(|(name, value)| (*name, &**value)).chain(own).chain(authority) {
         headers.retain(|(other, _)| *other != name);
         headers.push((name, value));

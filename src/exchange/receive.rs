@@ -2,7 +2,7 @@
 
 use super::{Action, Chunk, Host, Sent, Shared, Stage, Step, Transition};
 use crate::{
-    client::{Context, Prepared},
+    client::{ANTHROPIC_ONLY, Context, Prepared},
     failure::{Failure, Result},
     gate::{FirstRequest, Scope},
     json, limits,
@@ -68,6 +68,7 @@ impl Receiving {
 
 /// Refuses what the headers alone rule out.
 fn admit(end_of_stream: bool, shared: &Shared) -> Result<()> {
+    shared.endpoint.check_served(&shared.config)?;
     if shared.headers.is_compressed() {
         return Err(Failure::new(415, "content-encoding: toolgate reads only uncompressed bodies."));
     }
@@ -84,11 +85,15 @@ fn admit(end_of_stream: bool, shared: &Shared) -> Result<()> {
 }
 
 fn header_changes(shared: &Shared) -> Vec<Action> {
-    let needed = shared.endpoint.upstream_headers(&shared.headers, &shared.config.upstream.platform);
+    let mut needed = shared.endpoint.upstream_headers(&shared.headers, &shared.config);
+    needed.extend(shared.key_as_bearer().map(|bearer| ("authorization", bearer.into())));
     let wanted = needed.iter().map(|(name, value)| (*name, &**value)).chain([(":path", &*shared.upstream_path)]);
     let differing = wanted.filter(|(name, value)| shared.headers.bytes(name) != Some(value.as_bytes()));
     let set = differing.map(|(name, value)| Action::SetHeader(name, value.into()));
-    set.chain(shared.endpoint.reads_body.then_some(Action::RemoveHeader("content-length"))).collect()
+    let unwanted =
+        ANTHROPIC_ONLY.into_iter().filter(|name| shared.withholds(name) && shared.headers.bytes(name).is_some());
+    set.chain(unwanted.chain(shared.endpoint.reads_body.then_some("content-length")).map(Action::RemoveHeader))
+        .collect()
 }
 
 fn check_size(size: u64, shared: &Shared) -> Result<()> {

@@ -2,7 +2,10 @@
 
 use super::{Chunk, Host, Shared, Stage, Step, Transition};
 use crate::{
-    client::{Api, Mapping, openai::unserved},
+    client::{
+        Api, Mapping,
+        openai::{self, unserved},
+    },
     failure::Failure,
     limits,
     messages::{self},
@@ -34,9 +37,7 @@ impl Replacement {
     /// Takes the whole body, of which the proxy is holding `size` bytes.
     pub fn replace(self, body: &[u8], size: usize, shared: &mut Shared) -> Transition {
         let replacement = match self {
-            Self::Error(_) if shared.endpoint.api == Api::Anthropic && messages::error::is_own(body) => {
-                return (Stage::Passing, Step::default());
-            }
+            Self::Error(_) if is_in_clients_shape(body, shared) => return (Stage::Passing, Step::default()),
             Self::Error(status) => shared.endpoint.api.error_body(&messages::error::from_reply(status, body)),
             Self::Unserved => match unserved::explain(body) {
                 Some(failure) => shared.endpoint.api.error_body(&failure),
@@ -53,5 +54,13 @@ impl Replacement {
             },
         };
         (Stage::Discarding, Step::replace(size, replacement.into_string()))
+    }
+}
+
+/// Whether an error can pass as the upstream wrote it.
+fn is_in_clients_shape(body: &[u8], shared: &Shared) -> bool {
+    match shared.endpoint.api {
+        Api::Anthropic => messages::error::is_own(body),
+        Api::OpenAi => shared.decoding.is_relayed() && openai::error::is_own(body),
     }
 }

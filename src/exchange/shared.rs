@@ -2,8 +2,8 @@
 
 use super::{Action, Host, Stage, Step, Transition};
 use crate::{
-    client::Endpoint,
-    config::Config,
+    client::{ANTHROPIC_ONLY, Endpoint},
+    config::{Config, Protocol},
     failure::Failure,
     headers::{Headers, JSON},
     memory::{Budget, Heap, Lease},
@@ -63,6 +63,17 @@ impl Shared {
 
     pub fn heap(&self, host: &impl Host) -> Heap {
         Heap { used: host.heap_bytes(), limit: self.config.heap_limit() }
+    }
+
+    /// Whether the upstream's protocol has no use for one of the client's headers.
+    pub fn withholds(&self, header: &str) -> bool {
+        self.config.upstream.api == Protocol::Chat && ANTHROPIC_ONLY.contains(&header)
+    }
+
+    /// The `authorization` that a Chat upstream gets in place of `x-api-key`, unless the client sent both.
+    pub fn key_as_bearer(&self) -> Option<String> {
+        let is_needed = self.withholds("x-api-key") && self.headers.bytes("authorization").is_none();
+        self.headers.get("x-api-key").filter(|_| is_needed).map(|key| format!("Bearer {key}"))
     }
 
     /// Notes that the client is getting content.

@@ -18,8 +18,9 @@ const SCHEMA_WORDS: [&str; 12] = [
     "too complex",
 ];
 
-/// How Ollama, llama.cpp and Groq say that they could not parse the model's call, in lower case.
-const UNPARSED_WORDS: [&str; 6] = [
+/// How Ollama, llama.cpp, Groq and Gemini say that they could not parse the model's call, in lower case.
+const UNPARSED_WORDS: [&str; 7] = [
+    "malformed_function_call",
     "error parsing tool call",
     "failed to parse tool call",
     "failed to parse input at pos",

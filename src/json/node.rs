@@ -122,6 +122,11 @@ impl<'a> Node<'a> {
         self.get(key)?.as_text()
     }
 
+    /// Whether the member under `key` is `true`.
+    pub fn is_true(self, key: &str) -> bool {
+        self.get(key).is_some_and(|flag| flag.raw() == "true")
+    }
+
     /// The `type` member in lower case; empty if there is none.
     pub fn kind(self) -> Cow<'a, str> {
         self.get("type").filter(|kind| kind.is_string()).and_then(|kind| kind.keyword().ok()).unwrap_or_default()

@@ -5,13 +5,34 @@ use crate::{
     json::{self, Document, Json, Node, Text},
 };
 
+/// The types of error that Anthropic's clients know.
+const KINDS: [&str; 11] = [
+    "invalid_request_error",
+    "authentication_error",
+    "billing_error",
+    "permission_error",
+    "not_found_error",
+    "conflict_error",
+    "request_too_large",
+    "rate_limit_error",
+    "timeout_error",
+    "overloaded_error",
+    "api_error",
+];
+
 /// `{"type":"error","error":{"type":"…","message":"…"}}`
 pub fn body(failure: &Failure) -> Json<'static> {
+    // Claude Code compacts its history on these words alone.
+    const OVERFLOW: &str = "prompt is too long";
+    let is_reworded = failure.is_overflow() && !failure.message.contains(OVERFLOW);
+    let message = if is_reworded { format!("{OVERFLOW}: {}", failure.message) } else { failure.message.clone() };
+    let kind =
+        if KINDS.contains(&&*failure.kind) { failure.kind.clone() } else { Failure::new(failure.status, "").kind };
     Json::object(|body| {
         body.field("type", "error");
         body.object("error", |error| {
-            error.field("type", &*failure.kind);
-            error.field("message", &failure.message);
+            error.field("type", &*kind);
+            error.field("message", message);
             if let Some(code) = &failure.code {
                 error.object("details", |details| details.field("error_code", code));
             }

@@ -116,9 +116,7 @@ impl Gathered {
     /// Writes the events that have come so far, with the pieces joined. The caller closes the block.
     pub fn replay(&self, client: &mut dyn EventWriter) {
         client.write(Event::Open(self.start()));
-        for other in &self.others {
-            client.write(Event::delta(other.root()));
-        }
+        self.replay_others(client);
         let pieces = Text::escaped(self.pieces.as_escaped());
         match self.kind {
             _ if pieces.is_empty() => {}
@@ -129,6 +127,11 @@ impl Gathered {
         if !self.signature.is_empty() {
             client.write(Event::Delta(None, Delta::Signature(self.signature.clone())));
         }
+    }
+
+    /// Writes the deltas that are no pieces of its content.
+    pub fn replay_others(&self, client: &mut dyn EventWriter) {
+        self.others.iter().for_each(|other| client.write(Event::delta(other.root())));
     }
 
     fn joined(&self, key: &str, streamed: &Text) -> Text<'static> {

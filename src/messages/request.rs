@@ -110,7 +110,7 @@ impl<'a> Request<'a> {
 
     /// Whether it asks the upstream to enforce a schema.
     pub fn carries_schemas(&self) -> bool {
-        let is_strict = |tool: Node| tool.get("strict").is_some_and(|strict| strict.raw() == "true");
+        let is_strict = |tool: Node| tool.is_true("strict");
         let has_format = |output: Json| {
             Document::parse_except(output.as_str(), "format").is_ok_and(|it| it.root().get("format").is_some())
         };

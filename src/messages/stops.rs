@@ -30,6 +30,10 @@ impl Stops {
         self.sequences.is_empty()
     }
 
+    pub fn sequences(&self) -> impl Iterator<Item = &str> {
+        self.sequences.iter().map(String::as_str)
+    }
+
     /// Readies it for another reply.
     pub fn restart(&mut self) {
         *self = Self { sequences: std::mem::take(&mut self.sequences), ..Self::default() };

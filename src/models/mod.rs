@@ -32,6 +32,8 @@ pub struct Model {
     /// Whether the schemas that it enforces may have any number of optional and union-typed parameters.
     pub large_schemas: bool,
     pub prompt_caching: bool,
+    /// Whether Chat's token limit must go under that name, and not as `max_tokens`.
+    pub max_completion_tokens: bool,
     pub max_output_tokens: u64,
     /// An OpenAI client's limit if neither it nor the operator sets one.
     pub default_max_tokens: u64,
@@ -128,6 +130,7 @@ const NEWEST: Model = Model {
     structured_outputs: true,
     large_schemas: false,
     prompt_caching: true,
+    max_completion_tokens: false,
     max_output_tokens: 128_000,
     default_max_tokens: 64_000,
     own_max_tokens: None,
@@ -150,6 +153,7 @@ const PLAIN: Model = Model {
     structured_outputs: false,
     large_schemas: false,
     prompt_caching: false,
+    max_completion_tokens: false,
     max_output_tokens: 128_000,
     default_max_tokens: 8192,
     own_max_tokens: None,
@@ -199,7 +203,10 @@ fn others() -> Vec<Model> {
     };
     let hybrid = Model { needs_thinking: true, ..qwen.clone() };
     let always = Model { thinking: Always, ..hybrid.clone() };
-    let rows: [(&[&str], Model); 9] = [
+    let efforts = Cow::Borrowed([Effort::Low, Effort::Medium, Effort::High].as_slice());
+    let reasoner = Model { max_completion_tokens: true, sampling: false, efforts, ..PLAIN };
+    let rows: [(&[&str], Model); 10] = [
+        (&["gpt-5", "o1", "o3", "o4-mini"], reasoner),
         (&["deepseek-v4", "deepseek-flash"], Model { efforts: NEWEST.efforts, ..hybrid.clone() }),
         (&["kimi-k2-5", "kimi-k2-6"], Model { sampling: false, ..hybrid.clone() }),
         (&["kimi-k2-thinking", "kimi-k2-7", "kimi-k3"], Model { sampling: false, ..always.clone() }),
@@ -268,10 +275,8 @@ impl Models {
         self.rows.iter().find(|row| row.name == name)
     }
 
-    pub fn turn_off_structured_outputs(&mut self) {
-        for row in self.rows.iter_mut().chain([&mut self.newest]) {
-            row.structured_outputs = false;
-        }
+    pub fn change_all(&mut self, change: impl Fn(&mut Model)) {
+        self.rows.iter_mut().chain([&mut self.newest, &mut self.plain]).for_each(change);
     }
 
     /// Adds a row, in place of any of the same name.

@@ -12,4 +12,4 @@ mod rewrite;
 
 pub use check::{Checked, Coverage, Fault, Follower, Strictness, Validator, fingerprint, same_value};
 pub use resolve::allowance::Allowance;
-pub use rewrite::{Complexity, InputForm, ONLY_PROPERTY, Reduced, ToolSchema, reduce, reduce_answer};
+pub use rewrite::{Complexity, InputForm, ONLY_PROPERTY, Reduced, ToolSchema, grammar, reduce, reduce_answer};

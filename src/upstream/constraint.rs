@@ -160,7 +160,7 @@ impl FormatRoom {
     /// The upstream's limits count the request's strict tools too, and the choice among tools is one union.
     fn new(tools: Node) -> Self {
         let mut allowance = Allowance::for_input(tools.raw().len());
-        let strict = tools.children().filter(|tool| tool.get("strict").is_some_and(|strict| strict.raw() == "true"));
+        let strict = tools.children().filter(|tool| tool.is_true("strict"));
         let strict = strict.filter_map(|tool| schema::reduce(tool.get("input_schema")?.raw(), &mut allowance));
         let used = strict.fold(Complexity::ONE_UNION, |sum, tool| sum.plus(tool.complexity));
         Self { allowance, used, bytes_left: limits::SCHEMA_BYTES }

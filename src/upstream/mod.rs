@@ -2,6 +2,7 @@
 //! re-ask. The gate knows none of them.
 
 mod argument_hint;
+pub mod chat;
 mod constraint;
 pub mod messages;
 mod quote;
@@ -16,9 +17,15 @@ use reader::Tally;
 pub enum Decoding {
     #[default]
     Messages,
+    Chat(chat::Reading),
 }
 
 impl Decoding {
+    /// Whether a Chat client gets a Chat upstream's own members.
+    pub fn is_relayed(self) -> bool {
+        matches!(self, Self::Chat(chat::Reading::Relayed))
+    }
+
     pub fn reader(self) -> Reader {
         self.with(Tally::default())
     }
@@ -31,6 +38,7 @@ impl Decoding {
     fn with(self, tally: Tally) -> Reader {
         Reader::new(match self {
             Self::Messages => Box::new(messages::Message::new(tally)),
+            Self::Chat(reading) => Box::new(chat::Completion::new(tally, reading)),
         })
     }
 }

@@ -196,11 +196,12 @@ fn a_whole_valid_call_written_as_text_counts() {
             assert_eq!((got.calls, &*got.text, played.sent.len()), (the_call(), "", 1));
         }
     }
-    for words in
-        [format!("Such as: ```{written}```"), written.replace("city", "town"), written.replace("weather", "Other")]
-    {
+    for words in [format!("Such as: ```{written}```"), written.replace("weather", "Other")] {
         assert_eq!(ask(MESSAGES, &forced(json!({})), &[reply(&[text(&words)])]).status(), 422);
     }
+    // Invalid arguments count only once they have been asked for in words.
+    let played = ask(MESSAGES, &forced(json!({})), &[reply(&[text(&written.replace("city", "town"))])]);
+    assert_eq!((played.sent.len(), &*promise(&played)), (3, "invalid"));
 }
 
 #[test]

@@ -1,14 +1,24 @@
 //! Writes events back as a Messages reply.
 
 use crate::{
+    client::ReplyForm,
     json::{Json, Node, Object, Text},
-    messages::{BlockKind, Delta, Ending, Event, EventWriter, Gathered, error, whole_input},
+    messages::{BlockKind, Delta, Ending, Event, EventWriter, Framing, Gathered, error, whole_input},
     sse,
 };
 
+/// For a reply that is checked or translated.
+pub fn written(framing: Framing) -> ReplyForm {
+    let writer: Box<dyn EventWriter> = match framing {
+        Framing::Stream => Box::<StreamWriter>::default(),
+        Framing::Whole => Box::<WholeWriter>::default(),
+    };
+    ReplyForm::Written { writer, framing }
+}
+
 /// Writes a stream. It numbers the blocks afresh, so that removed ones leave no gap.
 #[derive(Default)]
-pub struct StreamWriter {
+struct StreamWriter {
     out: String,
     index: usize,
 }
@@ -43,8 +53,10 @@ impl EventWriter for StreamWriter {
                 });
                 sse::typed_event(out, "message_stop", |_| {});
             }
-            Event::Fail(_, Some(as_sent)) => sse::event(out, "error", as_sent),
-            Event::Fail(failure, None) => sse::event(out, "error", error::body(failure)),
+            Event::Fail(_, Some(as_sent)) if error::is_own(as_sent.raw().as_bytes()) => {
+                sse::event(out, "error", as_sent)
+            }
+            Event::Fail(failure, _) => sse::event(out, "error", error::body(failure)),
             Event::Ping => sse::typed_event(out, "ping", |_| {}),
             // The name is still escaped, so that it cannot hold a line break.
             Event::Unknown(event) => sse::event(out, event.text_at("type").unwrap_or_default().as_escaped(), event),
@@ -99,7 +111,7 @@ impl StreamWriter {
 
 /// Writes a reply that is not streamed. One that fails is replaced as a whole, so it writes nothing then.
 #[derive(Default)]
-pub struct WholeWriter {
+struct WholeWriter {
     /// An object of the members that stand ahead of `content`.
     head: Option<Json<'static>>,
     blocks: Vec<Gathered>,

@@ -1,26 +1,11 @@
 //! Errors in OpenAI's shape, with the codes that its clients act on.
 
-use crate::{failure::Failure, json::Json};
+use crate::{
+    failure::Failure,
+    json::{self, Document, Json},
+};
 
-/// How upstreams say that a prompt does not fit, in lower case. Few of them have a code for it.
-const OVERFLOW_WORDS: [&str; 14] = [
-    "prompt is too long",
-    "prompt too long",
-    "prompt exceeds max length",
-    "input is too long",
-    "range of input length",
-    "exceeded model token limit",
-    "maximum context length",
-    "maximum prompt length",
-    "maximum allowed input length",
-    "available context size",
-    "context window",
-    "context limit",
-    "context length",
-    "context_length_exceeded",
-];
-
-/// Likewise, that money or a spending cap has run out, so that waiting a moment will not help.
+/// How upstreams say that money or a spending cap has run out, in lower case. Waiting a moment will not help then.
 const QUOTA_WORDS: [&str; 7] = [
     "credit balance is too low",
     "api usage limits",
@@ -57,6 +42,12 @@ pub fn body(failure: &Failure) -> Json<'static> {
     })
 }
 
+/// Whether an error's body has OpenAI's shape already.
+pub fn is_own(body: &[u8]) -> bool {
+    let document = json::utf8(body).and_then(Document::parse);
+    document.is_ok_and(|body| body.root().get("error").is_some_and(|error| error.text_at("message").is_some()))
+}
+
 /// The `error.code` of a failed response. Codex retries `server_error` and `rate_limit_exceeded`, and not
 /// `invalid_prompt`. The SDK's types lack the first two here, but Codex compacts on one and stops on the other.
 pub fn response_code(failure: &Failure) -> &str {
@@ -81,8 +72,7 @@ fn code(failure: &Failure) -> Option<&str> {
         _ if failure.status == 402 || says(&QUOTA_WORDS) => "insufficient_quota",
         "rate_limit_error" | "rate_limit_reached_error" => "rate_limit_exceeded",
         _ if failure.status == 429 => "rate_limit_exceeded",
-        "exceed_context_size_error" => "context_length_exceeded",
-        _ if says(&OVERFLOW_WORDS) => "context_length_exceeded",
+        _ if failure.is_overflow() => "context_length_exceeded",
         "authentication_error" => "invalid_api_key",
         "not_found_error" if says(&["model"]) => "model_not_found",
         "overloaded_error" => "server_is_overloaded",

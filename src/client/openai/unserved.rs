@@ -2,12 +2,14 @@
 
 use crate::{
     client::{Context, Prepared, ReplyForm},
+    config::Protocol,
     failure::{Failure, Result},
     json::{self, Document},
 };
 
-pub fn prepare(_: &str, _: &Context) -> Result<Prepared> {
-    Ok(Prepared { reply: ReplyForm::Unserved, ..Prepared::default() })
+pub fn prepare(_: &str, context: &Context) -> Result<Prepared> {
+    let reply = if context.config.upstream.api == Protocol::Chat { ReplyForm::Unread } else { ReplyForm::Unserved };
+    Ok(Prepared { reply, ..Prepared::default() })
 }
 
 /// What a 404 with this body means. `None` if it is the own error of a server that has the endpoint.

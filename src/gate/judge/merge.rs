@@ -108,8 +108,9 @@ fn in_place_of(faulty: &Part, correction: &Part) -> Option<Part> {
     if corrected.kind == Kind::Answer {
         corrected.text = Some(content.into());
     } else {
-        let id = Json::from(faulty.block.start().get("id")?);
-        corrected.block = correction.block.with(&[("id", id), ("input", Json::checked(content.into()).ok()?)])?.into();
+        // It keeps its id, and what else the upstream wants back with it.
+        let members = [("name", Json::of(&*correction.block.name())), ("input", Json::checked(content.into()).ok()?)];
+        corrected.block = faulty.block.with(&members)?.into();
     }
     Some(corrected)
 }

@@ -73,11 +73,13 @@ impl Judge {
     fn bare_calls(&mut self, words: &str, arguments: Option<Arguments>, nonce: &dyn Fn() -> u64) -> Option<Attempt> {
         let is_allowed = |call: &WrittenCall| self.client_tool(call).is_some_and(|name| self.may_call(name));
         let named = written::bare_calls(words).filter(|calls| calls.iter().all(is_allowed));
+        let is_named = named.is_some();
         let calls = named.or_else(|| Some(vec![arguments?(words)?]))?;
         let calls = self.check_written(&calls, words, arguments.is_none(), nonce)?;
-        // Invalid JSON in words may be anything. If it was asked for and is strict, it is an error either way, and as a
-        // call it has faults to name.
-        let is_meant = |part: &Part| !part.is_faulty() || (arguments.is_some() && part.check.breaks_promise);
+        // Invalid JSON in words may be anything, unless it was asked for and names its tool. If it is strict, it is
+        // an error either way, and as a call it has faults to name.
+        let is_meant =
+            |part: &Part| !part.is_faulty() || (arguments.is_some() && (is_named || part.check.breaks_promise));
         calls.parts.iter().all(is_meant).then_some(calls)
     }
 

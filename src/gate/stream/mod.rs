@@ -102,6 +102,9 @@ pub fn send(part: &mut Part, client: &mut dyn EventWriter) {
         (Sent::All, ..) | (Sent::Nothing, Kind::LeftOut | Kind::RuledOut, _) => return,
         (Sent::Begun(_), Kind::LeftOut | Kind::RuledOut, _) => client.write(Event::Close),
         (Sent::Begun(sent), ..) => {
+            if part.is_value() && part.text.is_none() {
+                part.block.replay_others(client);
+            }
             let content = part.content();
             flow::write(part.kind, content.split_once(&**sent).map_or("", |(_, rest)| rest), client);
             client.write(Event::Close);

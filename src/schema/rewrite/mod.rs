@@ -1,9 +1,10 @@
-//! Writes a client's schema as Anthropic's API takes it.
+//! Writes a client's schema as an upstream takes it.
 
 mod alternatives;
 mod flatten;
 mod form;
 mod further_keys;
+pub mod grammar;
 mod modernise;
 mod nullable;
 mod original;

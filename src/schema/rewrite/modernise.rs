@@ -103,7 +103,7 @@ fn write_id(id: Node, out: &mut Object) {
 /// The whole of `required`, if some property has draft 3's flag.
 fn required_with_flags(schema: Node<'_>) -> Option<Vec<Text<'_>>> {
     let properties = schema.get("properties")?.except(&[]);
-    let flagged = properties.filter(|property| property.get("required").is_some_and(|flag| flag.raw() == "true"));
+    let flagged = properties.filter(|property| property.is_true("required"));
     flagged.clone().next()?;
     let listed = schema.get("required").into_iter().flat_map(listed_keys);
     Some(distinct(listed.chain(flagged.map(Node::key_text))))

@@ -115,7 +115,7 @@ fn narrows(schema: Node, target: Node) -> bool {
 
 /// Whether a schema has OpenAPI's flag for null.
 pub fn is_nullable(schema: Node) -> bool {
-    schema.get("nullable").is_some_and(|flag| flag.raw() == "true")
+    schema.is_true("nullable")
 }
 
 /// The first of `parts` that has the keyword decides.

@@ -12,7 +12,7 @@ use crate::{
 
 /// Whether the model is left to meet a forced choice by itself.
 pub fn is_left_to_model(request: &Request, model: &Model, config: &Config) -> bool {
-    !config.forcing.always_rewrite && model.forces_natively && !has_thinking_budget(request)
+    config.leaves_forcing_to(model) && !has_thinking_budget(request)
 }
 
 /// For a request that goes as it is. Its conversation must have been read.

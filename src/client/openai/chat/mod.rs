@@ -1,6 +1,8 @@
 //! Chat Completions.
 
 mod history;
+mod relay;
+mod relay_reply;
 mod reply;
 mod request;
 

@@ -1,7 +1,7 @@
 //! Reads a Chat Completions request.
 
 use super::{
-    history,
+    history, relay,
     reply::{CompletionWriter, Options},
 };
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
         tools::offer::{Offer, Repeat},
     },
     client::{Context, Prepared},
+    config::Protocol,
     failure::Result,
     json::{Document, Node, Text},
     messages::Calls,
@@ -20,6 +21,9 @@ use crate::{
 pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     let document = context.admit(Document::parse(text)?)?;
     let body = document.root();
+    if context.config.upstream.api == Protocol::Chat && relay::fits(body) {
+        return relay::prepare(body, context);
+    }
     let mut draft = Draft::new(body, context)?;
     // Cursor sends a Responses request here, and reads a Chat reply.
     if body.get("messages").is_none() && body.get("input").is_some() {

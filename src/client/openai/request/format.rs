@@ -45,16 +45,35 @@ impl<'a> JsonFormat<'a> {
         choice: &Choice,
         scope: Scope,
     ) -> (Answer, Option<Reduced>) {
-        let schema = self.schema.map_or(ANY_OBJECT, Json::from).into_owned();
-        tools.allowance.earn(schema.len());
+        let answer = self.as_text();
+        tools.allowance.earn(answer.schema.len());
         if tools.has_search {
-            return (Answer { schema, is_strict: self.is_strict, tool: None }, None);
+            return (answer, None);
         }
         let enforced = self.enforceable(model, &mut tools.allowance);
         // A reply that must be a call holds no answer, and one that goes as it comes must have it as text.
         let tool =
             (enforced.is_none() && !choice.required && scope.check != Check::Off).then(|| self.offer_tool(tools));
-        (Answer { schema, is_strict: self.is_strict, tool }, enforced)
+        (Answer { tool, ..answer }, enforced)
+    }
+
+    /// The answer that is promised, where it comes as the reply's text.
+    pub fn as_text(&self) -> Answer {
+        Answer {
+            schema: self.schema.map_or(ANY_OBJECT, Json::from).into_owned(),
+            is_strict: self.is_strict,
+            tool: None,
+        }
+    }
+
+    /// An `output_config.format` that holds all that the client said, for a Chat upstream.
+    pub fn as_sent(&self) -> Json<'static> {
+        Json::object(|format| {
+            format.field("type", if self.schema.is_some() { "json_schema" } else { "json_object" });
+            format.optional("schema", self.schema);
+            format.optional("description", self.description.as_ref());
+            format.field("strict", self.is_strict);
+        })
     }
 
     /// Asks for the answer in words. A search's citations conflict with an output format, and leak into a tool's input.

@@ -9,6 +9,7 @@ pub mod message;
 pub mod parameters;
 pub mod reasoning;
 pub mod sealing;
+mod to_chat;
 
 use super::{
     reply::{Output, PartWriter, Shaping},
@@ -17,6 +18,7 @@ use super::{
 };
 use crate::{
     client::{Context, Prepared, ReplyForm},
+    config::Protocol,
     dropped::Dropped,
     failure::Result,
     gate::{Asked, Gate, Setup},
@@ -78,6 +80,9 @@ impl<'a, 'c> Draft<'a, 'c> {
     }
 
     pub fn translate(self, writer: impl PartWriter + 'static, carrier: Carrier) -> Result<Prepared> {
+        if self.context.config.upstream.api == Protocol::Chat {
+            return self.translate_to_chat(writer, carrier);
+        }
         let Self { context, model, model_id, mut parameters, mut tools, format, conversation, mut dropped, .. } = self;
         let config = context.config;
         let choice = choice::read(self.choice, &tools, parameters.calls)?;

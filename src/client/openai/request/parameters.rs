@@ -10,7 +10,7 @@ use crate::{
     failure::Result,
     json::{Json, Node, Text},
     messages::{Calls, Request, Stops},
-    models::Model,
+    models::{Effort, Model},
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
@@ -106,6 +106,40 @@ impl<'a> Parameters<'a> {
         }
         self.sample(request, model, &fitted, dropped);
         fitted
+    }
+
+    /// The same for a Chat upstream, which has none of those limits, and knows best how many tokens fit.
+    pub fn apply_for_chat(
+        &self,
+        request: &mut Request,
+        model: &Model,
+        config: &Config,
+        dropped: &mut Dropped,
+    ) -> Option<Effort> {
+        let wanted = self
+            .caching
+            .is_prewarming
+            .then_some(1)
+            .or(self.max_tokens)
+            .or(model.own_max_tokens)
+            .or(config.default_max_tokens);
+        let fitted = self.reasoning.fit(model, wanted.unwrap_or(model.default_max_tokens), dropped);
+        let stops = self.stops.iter().cloned().chain(self.blank_stops.sequences().map(Text::plain));
+        let fields = [
+            ("max_tokens", wanted.map(Json::of)),
+            ("stream", Some(Json::of(self.is_streamed))),
+            ("stop_sequences", Some(Json::of(stops.collect::<Vec<_>>()))),
+            ("temperature", self.temperature.map(Json::of)),
+            ("top_p", self.top_p.map(Json::of)),
+            ("top_k", self.top_k.map(Json::of)),
+            ("user", self.user.map(|user| Json::from(user).into_owned())),
+            ("thinking", fitted.thinking),
+        ];
+        fields
+            .into_iter()
+            .filter_map(|(name, json)| Some((name, json?)))
+            .for_each(|(name, json)| request.set(name, json));
+        fitted.effort
     }
 
     /// The upstream takes `temperature` or `top_p`, and while it thinks only values near its own, and no `top_k`.

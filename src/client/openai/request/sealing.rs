@@ -37,6 +37,14 @@ impl Carrier {
 }
 
 impl Sealing {
+    /// For a Chat upstream, whose thinking is bound to nothing.
+    pub fn keep_all(&self, request: &mut Request, dropped: &mut Dropped) -> Recorder {
+        if self.has_sealed && replay::keep_intact(request, Replay::Always, WaitingSearch::IsLeftOut).has_lost_seals {
+            dropped.note(self.carrier.name());
+        }
+        Recorder::new(Default::default(), Replay::Always)
+    }
+
     /// `None` if no seal has come back and none can be due. That saves the digest, a pass over the whole request.
     pub fn apply(
         &self,
