@@ -39,7 +39,7 @@ pub fn force(request: &mut Request, asked: &Asked, model: &Model, scope: Scope, 
     let choice = with_answer_tool.as_ref().unwrap_or(&asked.choice);
     let plain = choice.as_tool_choice().filter(|_| !choice.required || is_left_to_model(request, model, config));
     if let Some(plain) = plain {
-        if choice.is_limiting() || choice.calls == Calls::One {
+        if choice.is_limiting() || (with_answer_tool.is_some() && choice.calls == Calls::One) {
             request.set("tool_choice", Json::of(plain));
         }
         return setup;
