@@ -2,8 +2,10 @@
 
 [stand-in: ignore N]         answer in prose on the first N attempts (3 ignores the output format too)
 [stand-in: wrong N {...}]    give these arguments, or this JSON answer, on the first N attempts
+[stand-in: right {...}]      give these after the wrong ones, instead of the plainest value that fits
 [stand-in: fail re-ask 429]  answer a re-ask with this status, but not when the client tries the request again
 [stand-in: call NAME {...}]  make this call; each further one follows the result of the last
+[stand-in: slip NAME {...}]  make this call in place of the conversation's first, until asked again
 [stand-in: search WORDS]     search the web, if that tool is offered
 [stand-in: pause]            end the turn with `pause_turn` before that search has run
 """
@@ -35,6 +37,12 @@ class Directions:
         """For how many attempts, and what it is."""
         return next(((int(count), value) for count, value in self.with_json("wrong")), (0, None))
 
+    def right_answer(self) -> Json | None:
+        return next((value for _, value in self.with_json("right")), None)
+
+    def slip(self) -> tuple[str, Json] | None:
+        return next(iter(self.with_json("slip")), None)
+
     def reask_status(self) -> int | None:
         found = re.search(r"\[stand-in: fail re-ask (\d{3})\]", self.said)
         return int(found[1]) if found else None
@@ -50,6 +58,6 @@ class Directions:
         return "[stand-in: pause]" in self.latest
 
     def with_json(self, verb: str) -> list[tuple[str, Json]]:
-        """The word and the object that follow each use of the verb."""
-        found = re.finditer(rf"\[stand-in: {verb} ([\w-]+) (?=\{{)", self.said)
+        """The word, if any, and the object that follow each use of the verb."""
+        found = re.finditer(rf"\[stand-in: {verb} ([\w.-]*) ?(?=\{{)", self.said)
         return [(match[1], json.JSONDecoder().raw_decode(self.said, match.end())[0]) for match in found]

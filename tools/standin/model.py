@@ -48,7 +48,9 @@ def attempt(body: Json, directions: Directions) -> int:
     if len(history) < 2 or not CORRECTION.search(str(history[-1][1])):
         return 1
     quoted = history[-2][1][-1]
-    if quoted.get("text") not in (NOTICE, json.dumps(wrong)) and (wrong is None or quoted.get("input") != wrong):
+    is_wrong = wrong is not None and (quoted.get("text") == json.dumps(wrong) or quoted.get("input") == wrong)
+    is_slip = (quoted.get("name"), quoted.get("input")) == directions.slip()
+    if not (is_wrong or is_slip or quoted.get("text") == NOTICE):
         return 1
     return 3 if body.get("tool_choice", {}).get("type") == "none" else 2
 
@@ -58,9 +60,16 @@ def decide(body: Json, directions: Directions) -> Json:
     if number <= directions.ignored_attempts():
         return text(NOTICE)
     block = right_answer(body, directions, is_reask=number > 1)
-    if wrong is not None and number <= wrong_attempts:
-        return call(block["name"], wrong) if block["type"] == "tool_use" else text(json.dumps(wrong))
+    is_call = block["type"] == "tool_use"
+    if is_call and number == 1 and (slip := directions.slip()) and not count_results(turns(body)):
+        return call(*slip)
+    if (value := wrong if number <= wrong_attempts else directions.right_answer()) is not None:
+        return call(block["name"], value) if is_call else text(json.dumps(value))
     return block
+
+
+def count_results(history: list[tuple[str, list[Json]]]) -> int:
+    return sum(block["type"] == "tool_result" for _, turn in history for block in turn)
 
 
 def right_answer(body: Json, directions: Directions, is_reask: bool) -> Json:
@@ -70,8 +79,7 @@ def right_answer(body: Json, directions: Directions, is_reask: bool) -> Json:
         tool["name"]: tool["input_schema"] for tool in body.get("tools", []) if may_call and "input_schema" in tool
     }
     # A re-ask's own results answer calls that never ran.
-    lived = history[:-1] if is_reask else history
-    results = sum(block["type"] == "tool_result" for _, turn in lived for block in turn)
+    results = count_results(history[:-1] if is_reask else history)
     if results < len(directed) and directed[results][0] in tools:
         return call(*directed[results])
 
