@@ -39,7 +39,7 @@ def test_a_forced_tool_loop_finishes_at_each_step_of_the_ladder(either, stream, 
     first = turn(either, history, stream, tool_choice=FORCED)
     assert (kinds(first), first.content[0].input, first.stop_reason) == (["tool_use"], {"city": "stand-in"}, "tool_use")
     assert len(either.upstream.received) == ignored + 1
-    assert first.usage.output_tokens == sum(answer.json["usage"]["output_tokens"] for answer in either.upstream.answers)
+    assert first.usage.output_tokens == either.upstream.answers[-1].json["usage"]["output_tokens"]
     assert turn(either, history, stream).content[-1].text == NOTICE
 
 

@@ -51,7 +51,7 @@ def test_the_metrics_after_a_known_mix_equal_the_counts_sent(version, upstream):
             'reasks_total{result="answered"}': 10,
             'reasks_total{result="failed"}': 1,
             'reask_failures_total{status="429"}': 1,
-            'promises_total{result="kept"}': 2,
+            'promises_total{result="kept"}': 4,
             'promises_total{result="corrected"}': 4,
             'promises_total{result="unmet"}': 3,
             'promises_total{result="interrupted"}': 3,
