@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 import pytest
-from support import MODEL
+from support import MODEL, eventually
 
+from tools import rig
 from tools.standin import search, wire
 from tools.standin.model import NOTICE
 from tools.standin.server import Answer
@@ -37,17 +38,42 @@ def assert_the_tool_ran(upstream):
     assert any(SECRET.encode() in sent.raw and b'"signature"' in sent.raw for sent in upstream.received)
 
 
-def test_claude_code(gateway, tmp_path):
-    task = f"[stand-in: call Read {json.dumps({'file_path': str(tmp_path / 'note.txt')})}]"
+def claude_code(envoy, home, directions=""):
+    """Has Claude Code read the note."""
+    task = f"[stand-in: call Read {json.dumps({'file_path': str(home / 'note.txt')})}] {directions}"
     environment = {
-        "ANTHROPIC_BASE_URL": gateway.url,
+        "ANTHROPIC_BASE_URL": envoy.url,
         "ANTHROPIC_API_KEY": "key",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
     }
     arguments = ["-p", task, "--model", MODEL, "--allowedTools", "Read"]
-    assert NOTICE in run("lib/*/site-packages/claude_agent_sdk/_bundled/claude", arguments, tmp_path, environment)
+    return run("lib/*/site-packages/claude_agent_sdk/_bundled/claude", arguments, home, environment)
+
+
+def test_claude_code(gateway, tmp_path):
+    assert NOTICE in claude_code(gateway, tmp_path)
     assert_the_tool_ran(gateway.upstream)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "result"),
+    [("functions.read", "file_path", "mended"), ("Read", "filename", "corrected"), ("Open", "file_path", "corrected")],
+)
+def test_claude_code_never_sees_a_slip_when_every_request_is_checked(version, upstream, tmp_path, name, key, result):
+    config, note = rig.shipped(f"http://127.0.0.1:{upstream.port}"), str(tmp_path / "note.txt")
+    rig.settings(config)["check"] = "always"
+    with rig.run(config, version) as envoy:
+        assert NOTICE in claude_code(envoy, tmp_path, f"[stand-in: slip {name} {json.dumps({key: note})}]")
+        eventually(lambda: envoy.counters().get(f'toolgate_promises_total{{result="{result}"}}') == 1)
+        assert envoy.counters().get('toolgate_reasks_total{result="answered"}', 0) == (result == "corrected")
+    assert not upstream.refusals()
+    # Claude Code would get over the slip by itself, but its history would then hold the failed call.
+    history = [block for _, turn in wire.turns(upstream.received[-1].body) for block in turn]
+    (call,), (outcome,) = (
+        [block for block in history if block["type"] == kind] for kind in ("tool_use", "tool_result")
+    )
+    assert (call["name"], call["input"]) == ("Read", {"file_path": note}) and SECRET in str(outcome)
 
 
 @pytest.fixture
