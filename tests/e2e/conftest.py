@@ -1,4 +1,6 @@
 import os
+import signal
+import subprocess
 
 import pytest
 from support import Upstream, assert_alive
@@ -70,3 +72,35 @@ def upstream(plain_upstream):
     """For a test that starts its own Envoy."""
     plain_upstream.reset()
     return plain_upstream
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    """What `make run` starts."""
+    ports = {name: rig.free_port() for name in ("PORT", "ADMIN_PORT", "STAND_IN_PORT")}
+    environment = {**os.environ, **{name: str(port) for name, port in ports.items()}, "UPSTREAM": ""}
+    environment |= {"WASM": str(rig.WASM), "ENVOY": rig.binary(rig.NEWEST)}
+    log_file = tmp_path_factory.mktemp("run") / "log"
+    with (
+        log_file.open("w") as log,
+        subprocess.Popen(
+            ["scripts/run"], cwd=rig.ROOT, env=environment, stdout=log, stderr=log, start_new_session=True
+        ) as process,
+    ):
+        try:
+            envoy = rig.Envoy(process, ports["PORT"], ports["ADMIN_PORT"], log_file)
+            rig.wait_until_ready(envoy)
+            yield envoy
+        finally:
+            os.killpg(process.pid, signal.SIGINT)
+
+
+@pytest.fixture
+def upstream_requests(running):
+    """Tells how many requests the upstream has had in this test."""
+
+    def total():
+        return int(running.admin("/stats?filter=^cluster.upstream.upstream_rq_total$").split()[1])
+
+    before = total()
+    return lambda: total() - before

@@ -160,6 +160,24 @@ def assert_alive(envoy):
     assert "panicked" not in envoy.log() and "Function: proxy_" not in envoy.log()
 
 
+def assert_a_request_can_ask_for_less(envoy, upstream, headers=None):
+    """x-toolgate-check and x-toolgate-attempts reach the filter, whatever else removes headers."""
+
+    def attempts_and_result(request, own):
+        upstream.reset()
+        reply = post(envoy, CHAT, request, (headers or {}) | own)
+        return len(upstream.received), reply.status, reply.json.get("toolgate", {}).get("result")
+
+    unforced = sample(CHAT, '[stand-in: wrong 1 {"town": "Oslo"}]', forced=False)
+    forced = sample(CHAT, "[stand-in: ignore 2]")
+    assert attempts_and_result(unforced, {}) == (2, 200, "corrected")
+    assert attempts_and_result(unforced, {"x-toolgate-check": "promises"}) == (1, 200, None)
+    assert attempts_and_result(unforced, {"x-toolgate-attempts": "1"}) == (1, 200, "invalid")
+    assert attempts_and_result(forced, {"x-toolgate-check": "promises"}) == (3, 200, "corrected")
+    assert attempts_and_result(forced, {"x-toolgate-check": "off"}) == (1, 200, None)
+    assert attempts_and_result(forced, {"x-toolgate-attempts": "2"}) == (2, 422, "unmet")
+
+
 def eventually(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not condition():

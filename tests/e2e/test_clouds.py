@@ -13,7 +13,18 @@ import pytest
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
-from support import CHAT, MESSAGES, MODEL, RESPONSES, Upstream, documented, get, post, sample
+from support import (
+    CHAT,
+    MESSAGES,
+    MODEL,
+    RESPONSES,
+    Upstream,
+    assert_a_request_can_ask_for_less,
+    documented,
+    get,
+    post,
+    sample,
+)
 
 from tools import configure, rig
 from tools.standin import wire
@@ -159,6 +170,8 @@ def test_the_sdks_finish_a_forced_request_with_a_retry_and_a_reask(version, name
         if name != "foundry":
             assert get(envoy, "/v1/models", {"x-api-key": "client-key"}).status == 404
         assert len(cloud.received) == 4
+
+        assert_a_request_can_ask_for_less(envoy, cloud)
 
 
 def test_a_models_name_stays_within_its_place_in_vertexs_path(tmp_path):

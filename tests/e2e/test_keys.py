@@ -1,7 +1,18 @@
 """Envoy holds the operator's key: the overlays client-keys, operator-key and key-file."""
 
 import pytest
-from support import CHAT, MESSAGES, PATHS, assert_error, documented, eventually, get, post, sample
+from support import (
+    CHAT,
+    MESSAGES,
+    PATHS,
+    assert_a_request_can_ask_for_less,
+    assert_error,
+    documented,
+    eventually,
+    get,
+    post,
+    sample,
+)
 
 from tools import rig
 from tools.standin import wire
@@ -41,6 +52,11 @@ def test_only_listed_clients_spend_the_key_and_nothing_of_theirs_goes_with_it(ve
         assert (sent.headers["x-api-key"], sent.headers["anthropic-beta"]) == ("operator-key", "a-beta")
         assert sent.headers["anthropic-new-feature"] == "on"
         assert "client-key" not in str(sent.headers)
+
+
+def test_a_request_can_ask_for_less_although_unknown_headers_are_removed(version, tls_upstream):
+    with rig.run(tls_upstream.shipped_config("operator-key", CLIENT_KEYS=ONE_CLIENT), version) as envoy:
+        assert_a_request_can_ask_for_less(envoy, tls_upstream)
 
 
 def test_envoy_does_not_start_without_the_key(version, tls_upstream, monkeypatch):

@@ -4,7 +4,17 @@ import pytest
 import yaml
 from meshes import MESHES, mirror, resources
 from rate_limit import RateLimitService
-from support import CHAT, PATHS, Upstream, assert_error, documented, eventually, post, sample
+from support import (
+    CHAT,
+    PATHS,
+    Upstream,
+    assert_a_request_can_ask_for_less,
+    assert_error,
+    documented,
+    eventually,
+    post,
+    sample,
+)
 
 from tools import configure, rig
 from tools.standin import wire
@@ -29,6 +39,8 @@ def test_a_mirror_of_the_manifest_does_the_main_job(version, name):
 
         post(envoy, CHAT, b"not for toolgate", {"host": "other.example.com"})
         assert (upstream.received[-1].path, upstream.received[-1].raw) == (CHAT, b"not for toolgate")
+
+        assert_a_request_can_ask_for_less(envoy, upstream, host)
 
 
 @pytest.mark.parametrize("folder", ["istio/sidecar", "istio/gateway"])
@@ -107,3 +119,4 @@ def test_a_mirror_of_envoy_gateways_teams_charges_and_limits_each_team(monkeypat
         assert_error(post(envoy, CHAT, sample(CHAT), team_a), CHAT, 429)
         assert post(envoy, CHAT, sample(CHAT), team_a | {"x-api-key": "2"}).has_call
         assert post(envoy, "/v1/files", b"{}", team_a | {"x-api-key": "2"}).status == 404
+        assert_a_request_can_ask_for_less(envoy, upstream, team_a | {"x-api-key": "2"})

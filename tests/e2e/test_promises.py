@@ -1,16 +1,10 @@
 """What the real SDKs make of a kept or a broken promise, through what `make run` starts."""
 
-import os
-import signal
-import subprocess
-
 import anthropic
 import openai
 import pydantic
 import pytest
 from support import CHAT, MESSAGES, MODEL, PATHS, RESPONSES, sample
-
-from tools import rig
 
 pytestmark = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 every_dialect = pytest.mark.parametrize("path", PATHS)
@@ -24,37 +18,6 @@ class Task(pydantic.BaseModel):
 
 class Order(pydantic.BaseModel):
     quantity: int = pydantic.Field(ge=1, le=10)
-
-
-@pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    ports = {name: rig.free_port() for name in ("PORT", "ADMIN_PORT", "STAND_IN_PORT")}
-    environment = {**os.environ, **{name: str(port) for name, port in ports.items()}, "UPSTREAM": ""}
-    environment |= {"WASM": str(rig.WASM), "ENVOY": rig.binary(rig.NEWEST)}
-    log_file = tmp_path_factory.mktemp("run") / "log"
-    with (
-        log_file.open("w") as log,
-        subprocess.Popen(
-            ["scripts/run"], cwd=rig.ROOT, env=environment, stdout=log, stderr=log, start_new_session=True
-        ) as process,
-    ):
-        try:
-            envoy = rig.Envoy(process, ports["PORT"], ports["ADMIN_PORT"], log_file)
-            rig.wait_until_ready(envoy)
-            yield envoy
-        finally:
-            os.killpg(process.pid, signal.SIGINT)
-
-
-@pytest.fixture
-def upstream_requests(running):
-    """Tells how many requests the upstream has had in this test."""
-
-    def total():
-        return int(running.admin("/stats?filter=^cluster.upstream.upstream_rq_total$").split()[1])
-
-    before = total()
-    return lambda: total() - before
 
 
 def sdk(envoy, path):

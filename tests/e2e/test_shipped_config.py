@@ -11,6 +11,7 @@ from support import (
     PATHS,
     RESPONSES,
     Upstream,
+    assert_a_request_can_ask_for_less,
     assert_error,
     eventually,
     get,
@@ -93,6 +94,10 @@ def test_a_request_and_its_reask_get_the_upstreams_host_and_prefix(gateway):
         assert (sent.path, sent.headers["host"]) == ("/anthropic/v1/messages?x=1", f"localhost:{gateway.upstream.port}")
         assert (sent.headers["x-api-key"], sent.headers["content-length"]) == ("client-key", str(len(sent.raw)))
         assert [name for name in sent.headers if name.startswith("x-envoy") or name == "x-forwarded-for"] == []
+
+
+def test_a_request_can_ask_for_less(gateway):
+    assert_a_request_can_ask_for_less(gateway, gateway.upstream)
 
 
 def test_other_paths_pass_untouched(gateway):

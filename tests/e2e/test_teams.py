@@ -8,7 +8,18 @@ from collections import Counter
 import pytest
 import yaml
 from rate_limit import RateLimitService
-from support import CHAT, MESSAGES, PATHS, assert_error, documented, eventually, post, sample, send
+from support import (
+    CHAT,
+    MESSAGES,
+    PATHS,
+    assert_a_request_can_ask_for_less,
+    assert_error,
+    documented,
+    eventually,
+    post,
+    sample,
+    send,
+)
 
 from tools import rig
 from tools.standin import wire
@@ -74,6 +85,10 @@ def test_each_team_is_charged_what_the_upstream_billed_and_stops_at_its_budget(v
 
     service.stop()
     assert_error(post(envoy, CHAT, sample(CHAT), SUPPORT), CHAT, 503)
+
+
+def test_a_teams_request_can_ask_for_less(envoy, upstream):
+    assert_a_request_can_ask_for_less(envoy, upstream, SEARCH)
 
 
 def test_a_client_that_leaves_in_mid_stream_is_charged_an_estimate(envoy, upstream, service):
