@@ -55,7 +55,9 @@ def failure(envoy, path, request):
 @openai_dialects
 def test_parse_returns_a_valid_object_after_an_invalid_answer(running, upstream_requests, path, stream):
     words = 'Plan it. [stand-in: wrong 1 {"hours": 2, "subtasks": [{"hours": 500, "subtasks": []}]}]'
-    assert parse(running, path, stream, words, Task) == Task(hours=1, subtasks=[])
+    # A stream has delivered what precedes the fault, so the correction must agree with it.
+    words += '[stand-in: right {"hours": 2, "subtasks": [{"hours": 5, "subtasks": []}]}]'
+    assert parse(running, path, stream, words, Task) == Task(hours=2, subtasks=[Task(hours=5, subtasks=[])])
     assert upstream_requests() == 2
 
 
