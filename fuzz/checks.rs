@@ -1,5 +1,7 @@
 //! What must hold for any input: no panic, nothing left held, and only valid JSON written.
 
+#[path = "../tests/core/completions.rs"]
+pub mod completions;
 #[path = "../tests/core/gather.rs"]
 pub mod gather;
 #[path = "../tests/core/oracle.rs"]
@@ -28,8 +30,29 @@ pub fn request(path: &str, body: &[u8]) {
 
 /// The reply must not depend on where the network cuts the stream.
 pub fn stream(bytes: &[u8]) {
+    any_stream(Proxy::default(), bytes, PROSE);
+}
+
+/// The same from a Chat upstream. What the bytes also make as a whole reply must be written as valid JSON.
+pub fn completion(bytes: &[u8]) {
+    const PROSE: &str = r#"{"choices":[{"message":{"content":"{\"city\":\"Oslo\"}"},"finish_reason":"stop"}]}"#;
+    let proxy = completions::chat_proxy(serde_json::json!({}));
+    any_stream(proxy.clone(), bytes, PROSE);
+    let whole = bytes.get(2..).unwrap_or_default();
+    for path in [samples::MESSAGES, samples::CHAT] {
+        let asked = Message::post(path, samples::request(path, serde_json::json!({})).to_string());
+        check_written(
+            &proxy.play(asked, &[answer("application/json", whole.strip_prefix(b"data: ").unwrap_or(whole))]),
+        );
+    }
+}
+
+fn any_stream(mut proxy: Proxy, bytes: &[u8], second_reply: &str) {
     let Some((&[variant, cut], stream)) = bytes.split_first_chunk() else { return };
     let (path, history, tools, choice) = match variant % 3 {
+        1 if variant > 127 => {
+            ("/v1/chat/completions", "messages", r#"{"type":"function","function":{"name":"weather"}}"#, "null")
+        }
         0 => ("/v1/messages", "messages", r#"{"name":"weather","input_schema":{}}"#, r#"{"type":"any"}"#),
         1 => ("/v1/chat/completions", "messages", r#"{"type":"custom","name":"weather"}"#, "null"),
         _ => ("/v1/responses", "input", r#"{"type":"custom","name":"weather"}"#, "null"),
@@ -39,8 +62,7 @@ pub fn stream(bytes: &[u8]) {
         r#"{{"model":"claude-x","stream":true,"{history}":[{{"role":"user","content":"Hi"}}],"tools":[{tools}],
             "tool_choice":{choice},"response_format":{format},"text":{{"format":{format}}}}}"#
     );
-    let answers = [answer("text/event-stream", stream), answer("application/json", PROSE.as_bytes())];
-    let mut proxy = Proxy::default();
+    let answers = [answer("text/event-stream", stream), answer("application/json", second_reply.as_bytes())];
     let whole = proxy.play(Message::post(path, &*body), &answers);
     proxy.cuts = vec![usize::from(cut) + 1];
     assert!(proxy.play(Message::post(path, &*body), &answers).reply.body == whole.reply.body);

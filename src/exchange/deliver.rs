@@ -76,7 +76,7 @@ impl Delivery {
     /// Takes the body of a re-ask's successful reply. An error is what is wrong with it.
     pub fn read_answer(&mut self, body: &[u8], framing: Framing, shared: &Shared) -> Result<()> {
         // The whole of it is read first, so that the gate gets nothing of one that breaks half way.
-        let (mut reader, mut failure) = (shared.decoding.reader(), None);
+        let (mut reader, mut failure) = (shared.reader(false), None);
         reader.all(body, framing, &mut |event| {
             if let Event::Fail(reason, _) = event {
                 failure = Some(reason.clone());
@@ -85,7 +85,7 @@ impl Delivery {
         self.reask_tokens = self.reask_tokens.plus(reader.tokens().0);
         failure.map_or(Ok(()), Err)?;
         self.stops.restart();
-        self.read(|_, each| shared.decoding.reader().all(body, framing, each));
+        self.read(|_, each| shared.reader(false).all(body, framing, each));
         Ok(())
     }
 

@@ -90,8 +90,10 @@ fn header_changes(shared: &Shared) -> Vec<Action> {
     let wanted = needed.iter().map(|(name, value)| (*name, &**value)).chain([(":path", &*shared.upstream_path)]);
     let differing = wanted.filter(|(name, value)| shared.headers.bytes(name) != Some(value.as_bytes()));
     let set = differing.map(|(name, value)| Action::SetHeader(name, value.into()));
-    let unwanted =
-        ANTHROPIC_ONLY.into_iter().filter(|name| shared.withholds(name) && shared.headers.bytes(name).is_some());
+    let unwanted = ANTHROPIC_ONLY
+        .into_iter()
+        .chain(Scope::HEADERS)
+        .filter(|name| shared.withholds(name) && shared.headers.bytes(name).is_some());
     set.chain(unwanted.chain(shared.endpoint.reads_body.then_some("content-length")).map(Action::RemoveHeader))
         .collect()
 }
@@ -138,6 +140,7 @@ fn rewrite(size: usize, shared: &mut Shared, host: &impl Host) -> Result<Transit
     });
     drop(bytes);
     make_room(body.as_ref().map_or(0, |body| body.len()).max(size), shared)?;
+    shared.request_bytes = body.as_ref().map_or(size, |body| body.len());
     let own = host.heap_bytes().saturating_sub(before.used + body.as_ref().map_or(0, |body| body.capacity() as u64));
     leave_room_for_running(before, own, shared)?;
     let Paths { first, reask } = std::mem::take(&mut prepared.paths);

@@ -59,7 +59,7 @@ impl Sent {
         let changes = head.changes(writes.content_type(), shared, host);
         (
             Stage::Delivering(
-                Delivery::new(head, shared.decoding.reader(), reads, self.gate, self.stops, writer, writes).into(),
+                Delivery::new(head, shared.reader(false), reads, self.gate, self.stops, writer, writes).into(),
             ),
             Step::go(changes),
         )
@@ -81,7 +81,7 @@ impl Sent {
         {
             let changes = head.changes(JSON, shared, host);
             let delivery =
-                Delivery::new(head, shared.decoding.reader(), Framing::Whole, self.gate, self.stops, writer, framing);
+                Delivery::new(head, shared.reader(false), Framing::Whole, self.gate, self.stops, writer, framing);
             return (Reask::after_error(delivery.into(), shared, host), Step::go(changes));
         }
         let is_checked = self.gate.is_some();

@@ -5,10 +5,11 @@ use crate::{
     client::{ANTHROPIC_ONLY, Endpoint},
     config::{Config, Protocol},
     failure::Failure,
+    gate::Scope,
     headers::{Headers, JSON},
     memory::{Budget, Heap, Lease},
     report::{Outcome, Report},
-    upstream::Decoding,
+    upstream::{Decoding, Reader, Tally},
 };
 use std::{rc::Rc, time::Duration};
 
@@ -23,6 +24,8 @@ pub(super) struct Shared {
     pub upstream_path: String,
     pub is_request_sent: bool,
     pub decoding: Decoding,
+    /// The size of the request that went upstream.
+    pub request_bytes: usize,
     /// When the request began, if the time to its first content is to be published.
     pub began: Option<Duration>,
     /// The request's share of the proxy's buffers. A retry policy keeps its body there until its stream ends.
@@ -55,6 +58,7 @@ impl Shared {
             upstream_path,
             is_request_sent: false,
             decoding: Decoding::default(),
+            request_bytes: 0,
             began: None,
             buffered: budgets.buffered.lease(),
             report: Report::new(endpoint.label),
@@ -65,9 +69,15 @@ impl Shared {
         Heap { used: host.heap_bytes(), limit: self.config.heap_limit() }
     }
 
-    /// Whether the upstream's protocol has no use for one of the client's headers.
+    /// A reader of this request's reply. One that `skims` gives no blocks.
+    pub fn reader(&self, skims: bool) -> Reader {
+        self.decoding.reader(Tally { skims, request_bytes: self.request_bytes, ..Tally::default() })
+    }
+
+    /// Whether the upstream has no use for one of the client's headers.
     pub fn withholds(&self, header: &str) -> bool {
-        self.config.upstream.api == Protocol::Chat && ANTHROPIC_ONLY.contains(&header)
+        Scope::HEADERS.contains(&header)
+            || (self.config.upstream.api == Protocol::Chat && ANTHROPIC_ONLY.contains(&header))
     }
 
     /// The `authorization` that a Chat upstream gets in place of `x-api-key`, unless the client sent both.

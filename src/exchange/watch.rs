@@ -18,7 +18,7 @@ pub(super) struct Watch {
 
 impl Watch {
     pub fn new(framing: Framing, shared: &Shared) -> Self {
-        Self { framing, reader: shared.decoding.skimmer(), gathered: Vec::new() }
+        Self { framing, reader: shared.reader(true), gathered: Vec::new() }
     }
 
     /// Past the limits the reply still passes, but its tokens go uncounted.

@@ -51,6 +51,13 @@ impl Gathered {
         }
     }
 
+    /// Forgets its pieces if they are longer than this, and marks the gap.
+    pub fn shorten_past(&mut self, bytes: usize) {
+        if self.pieces.len() > bytes {
+            self.pieces = Text::escaped("[…]\\n");
+        }
+    }
+
     pub fn start(&self) -> Node<'_> {
         self.start.root()
     }

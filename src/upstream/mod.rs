@@ -8,9 +8,7 @@ pub mod messages;
 mod quote;
 mod reader;
 
-pub use reader::Reader;
-
-use reader::Tally;
+pub use reader::{Reader, Tally};
 
 /// How a reply is read.
 #[derive(Clone, Copy, Default)]
@@ -26,16 +24,7 @@ impl Decoding {
         matches!(self, Self::Chat(chat::Reading::Relayed))
     }
 
-    pub fn reader(self) -> Reader {
-        self.with(Tally::default())
-    }
-
-    /// A reader that gives no blocks.
-    pub fn skimmer(self) -> Reader {
-        self.with(Tally { skims: true, ..Tally::default() })
-    }
-
-    fn with(self, tally: Tally) -> Reader {
+    pub fn reader(self, tally: Tally) -> Reader {
         Reader::new(match self {
             Self::Messages => Box::new(messages::Message::new(tally)),
             Self::Chat(reading) => Box::new(chat::Completion::new(tally, reading)),

@@ -34,6 +34,7 @@ pub trait Decoder {
 pub struct Tally {
     /// Whether only these and the ending matter, so that blocks are only measured.
     pub skims: bool,
+    pub request_bytes: usize,
     /// About how much it takes to keep all the blocks.
     pub content_bytes: usize,
     /// The part of that which is text, and has been handed on in deltas.
@@ -83,14 +84,22 @@ impl Reader {
         }
     }
 
-    /// The tokens so far, and whether they are an estimate. The upstream counts a stream's output only at its end, so
-    /// that of a stream which was left is guessed from its length.
+    /// The tokens so far, and whether they are an estimate. A stream's output is counted only at its end, and from a Chat
+    /// upstream its input too, if at all. What has not been counted is guessed from its length.
     pub fn tokens(&self) -> (Tokens, bool) {
-        let Tally { usage, streamed_tokens, is_counted, .. } = self.reading.decoder.tally();
-        let counted = usage.tokens();
+        const BYTES_PER_TOKEN: usize = 4;
+        /// An image is far longer than its tokens.
+        const MOST_GUESSED_TOKENS: usize = 200_000;
+        let Tally { usage, streamed_tokens, is_counted, request_bytes, .. } = self.reading.decoder.tally();
+        let mut tokens = usage.tokens();
         let is_estimated = !is_counted && *streamed_tokens > 0;
-        let output = if is_estimated { counted.output.max(*streamed_tokens) } else { counted.output };
-        (Tokens { output, ..counted }, is_estimated)
+        if is_estimated {
+            tokens.output = tokens.output.max(*streamed_tokens);
+            if tokens.all_input() == 0 {
+                tokens.input = (request_bytes / BYTES_PER_TOKEN).min(MOST_GUESSED_TOKENS) as u64;
+            }
+        }
+        (tokens, is_estimated)
     }
 
     /// About how much it takes to keep all that has been read.

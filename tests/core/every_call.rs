@@ -219,3 +219,19 @@ fn a_rule_that_was_not_checked_is_reported() {
         ask(CHAT, &request(CHAT, json!({"tools": [tool(CHAT, "weather", schema)]})), &[reply(&[weather_call()])]);
     assert!(played.told()["result"] == "unchecked" && played.line().contains("promise=unchecked"));
 }
+
+#[test]
+fn long_words_that_have_streamed_are_not_kept_and_may_still_end_in_markup() {
+    let words = "Quay. ".repeat(5000) + "\n";
+    let first = reply(&[text(&format!("{words}<function=weather>\n</function>"))]);
+    let played = ask(CHAT, &request(CHAT, json!({"stream": true})), &[first, reply(&[weather_call()])]);
+    assert_eq!((played.gathered().text, played.gathered().calls), (words, the_call()));
+    assert!(played.sent[1].body.len() < 20_000 && played.sent[1].text().contains("[…]"));
+}
+
+#[test]
+fn no_choice_goes_upstream_without_tools() {
+    let format = json!({"type": "json_schema", "json_schema": {"name": "a", "schema": city_schema()}});
+    let sent = sent(CHAT, json!({"tools": null, "parallel_tool_calls": false, "response_format": format}));
+    assert_eq!(sent.get("tool_choice"), None);
+}

@@ -109,7 +109,7 @@ fn real_calls(reply: &Value) -> Vec<Call> {
 fn written(reply: &Value) -> impl Iterator<Item = Value> {
     items(&reply["content"]).iter().filter_map(|block| {
         let words = block["text"].as_str()?;
-        serde_json::from_str(words.trim_start_matches("So.\n<tool_call>").trim_end_matches("</tool_call>")).ok()
+        serde_json::from_str(words.rsplit("<tool_call>").next()?.trim_end_matches("</tool_call>")).ok()
     })
 }
 

@@ -1,6 +1,7 @@
 //! A random request, and a model that answers it with a random mix of good and bad replies.
 
 use crate::{
+    completions::{chunk_stream, chunks, completion},
     proxy::{Message, Played, Proxy},
     samples::*,
 };
@@ -37,6 +38,8 @@ pub enum Choice {
 #[derive(Debug)]
 pub struct Scenario {
     pub path: &'static str,
+    /// The upstream speaks Chat Completions.
+    pub is_chat_upstream: bool,
     pub choice: Choice,
     pub is_strict: bool,
     pub is_single: bool,
@@ -73,6 +76,7 @@ impl Scenario {
         let wants_json = matches!(choice, Choice::Auto | Choice::None) && dice.one_in(2);
         let mut scenario = Self {
             path,
+            is_chat_upstream: dice.one_in(3),
             choice,
             is_strict,
             is_single,
@@ -97,11 +101,13 @@ impl Scenario {
     }
 
     pub fn play(&self) -> Played {
-        let mut answers: Vec<_> = self.replies.iter().map(whole).collect();
+        let as_sent = |reply: &Value| if self.is_chat_upstream { whole(&completion(reply)) } else { whole(reply) };
+        let mut answers: Vec<_> = self.replies.iter().map(as_sent).collect();
         if let Some(events) = &self.events {
-            answers[0] = stream(events);
+            answers[0] = if self.is_chat_upstream { chunk_stream(&chunks(events)) } else { stream(events) };
         }
-        let mut proxy = Proxy::with(json!({"check": "always"}));
+        let api = if self.is_chat_upstream { "chat" } else { "messages" };
+        let mut proxy = Proxy::with(json!({"check": "always", "upstream": {"api": api}}));
         proxy.cuts = self.cuts.clone();
         proxy.play(Message::post(self.path, self.request.to_string()), &answers)
     }
@@ -150,6 +156,7 @@ impl Scenario {
             asked["stop"] = json!(["\n"]);
         }
         match path {
+            _ if self.is_chat_upstream => {}
             CHAT if dice.one_in(4) => asked["web_search_options"] = json!({}),
             RESPONSES if dice.one_in(4) => asked["tools"].as_array_mut().unwrap().push(json!({"type": "web_search"})),
             _ => {}
@@ -178,8 +185,15 @@ impl Scenario {
                     json!({"name": "order", "arguments": value})
                 ))),
                 12 => blocks.push(calling("functions.Order")),
+                _ if self.is_chat_upstream => {}
                 _ => blocks.extend(search(position)),
             }
+        }
+        // A completion has one text, ahead of its calls.
+        if self.is_chat_upstream {
+            let words: String = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
+            blocks.retain(|block| block["type"] != "text");
+            blocks.insert(blocks.iter().take_while(|block| block["type"] == "thinking").count(), text(&words));
         }
         match dice.pick(&["", "", "", "", "", "", "", "", "max_tokens", "refusal", "schema_enforcement_failed"]) {
             "" => reply(&blocks),

@@ -6,7 +6,7 @@ use crate::{
 };
 use std::collections::BTreeMap;
 
-const SEEDS: u64 = 3000;
+const SEEDS: u64 = 4000;
 
 #[test]
 fn a_reply_that_looks_finished_keeps_its_promises_and_holds_only_what_the_model_gave() {

@@ -18,6 +18,9 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// They are meant for the filter alone.
+    pub const HEADERS: [&str; 2] = [CHECK_HEADER, ATTEMPTS_HEADER];
+
     pub fn new(config: &Config, headers: &Headers) -> Result<Self> {
         let mut scope = Self { check: config.check, attempts: config.forcing.attempts };
         let sent = |name| headers.get(name).map(str::trim).filter(|value| !value.is_empty());

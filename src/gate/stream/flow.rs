@@ -12,9 +12,13 @@ use crate::{
     messages::{BlockKind, Delta, Event, EventWriter},
     schema::{Follower, InputForm},
 };
+use std::rc::Rc;
 
 /// So much of a call is held, so that a short one is judged whole and any correction can replace it.
 const HELD_CALL_BYTES: usize = 512;
+
+/// Words that have gone are kept only to be quoted in a re-ask, for which their end is enough.
+const KEPT_WORDS_BYTES: usize = 16 << 10;
 
 /// A value that has not begun within so many bytes is not followed.
 const MOST_LEADING_BYTES: usize = 256;
@@ -33,6 +37,8 @@ pub struct WordsFlow {
     watch: Watch,
     held: String,
     has_sent: bool,
+    /// A paused turn must be handed back whole.
+    keeps_all: bool,
 }
 
 /// A call's arguments or a JSON answer on their way.
@@ -61,7 +67,9 @@ impl Flow {
                 (is_alone && asked.due_answer().is_some() && part.block.text().is_blank()).then_some(Kind::Answer)?
             }
             Kind::Words if !part.block.text().is_empty() => return None,
-            Kind::Words => return Some(Self::Words(WordsFlow::default())),
+            Kind::Words => {
+                return Some(Self::Words(WordsFlow { keeps_all: asked.resumes_pauses, ..WordsFlow::default() }));
+            }
             Kind::Answer | Kind::Thinking | Kind::Other => {
                 part.sent = Sent::Begun("".into());
                 client.write(Event::Open(part.block.start()));
@@ -138,6 +146,13 @@ impl WordsFlow {
             client.write(Event::Delta(delta, piece))
         } else {
             write(Kind::Words, ready.as_str(), client)
+        }
+        drop(ready);
+        if !self.keeps_all
+            && self.held.is_empty()
+            && let Some(block) = Rc::get_mut(&mut part.block)
+        {
+            block.shorten_past(KEPT_WORDS_BYTES);
         }
         true
     }

@@ -99,7 +99,15 @@ impl Decoder for Completion {
             ending.restate(if self.calls.is_empty() { "end_turn" } else { "tool_use" });
         }
         if !self.is_relayed() {
-            ending.details = Some(Json::literal(r#"{"stop_sequence":null}"#));
+            ending.details = Some(Json::object(|details| {
+                details.field("stop_sequence", Json::NULL);
+                if let Some(explanation) = &ending.explanation {
+                    details.object("stop_details", |refusal| {
+                        refusal.field("type", "refusal");
+                        refusal.field("explanation", explanation);
+                    });
+                }
+            }));
             if !self.tally.is_counted {
                 let guess = Json::object(|counts| counts.field("completion_tokens", self.tally.streamed_tokens));
                 ending.usage = usage::read(Document::parse(guess.as_str())?.root(), false);
