@@ -219,3 +219,13 @@ fn the_model_list_has_each_clients_shape() {
         .json();
     assert_eq!([&anthropics["data"][0]["type"], &anthropics["last_id"]], ["model", "small"]);
 }
+
+#[test]
+fn a_signature_outlasts_the_words_ahead_of_a_forced_call() {
+    let call = piece(Some(0), Some("1"), Some("weather"), r#"{"city":"A"}"#);
+    let signed = merged(call, json!({"reasoning_details": [{"data": "signed"}]}));
+    let chunks = [chunk(json!({"content": "So"}), None), chunk(signed, Some("tool_calls"))];
+    let asked = request(CHAT, json!({"stream": true, "tool_choice": "required"}));
+    let played = play_chat(CHAT, &asked, &[chunk_stream(&chunks)]);
+    assert!(played.reply.text().contains("signed") && played.gathered().text.is_empty());
+}

@@ -229,7 +229,9 @@ impl Completion {
             each(Event::Unknown(choice));
             return Ok(());
         }
-        self.open_prose(self.open.unwrap_or(BlockKind::Thinking), each)?;
+        // A signature must not be left out with the words ahead of a forced call.
+        let beside = self.open.filter(|_| self.carried.details.is_empty());
+        self.open_prose(beside.unwrap_or(BlockKind::Thinking), each)?;
         each(Event::Delta(Some(choice), Delta::Other));
         Ok(())
     }
