@@ -86,6 +86,11 @@ impl Gathered {
         }
     }
 
+    /// A call's input if that came whole, and so is known to be an object.
+    pub fn parsed_input(&self) -> Option<Json<'_>> {
+        whole_input(self.start()).filter(|_| self.pieces.is_empty())
+    }
+
     /// The block as a reply that is not streamed has it. There a call that was cut short has an empty input.
     pub fn to_json(&self) -> Json<'static> {
         let start = self.start();

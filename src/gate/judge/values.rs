@@ -38,7 +38,7 @@ impl Judge {
         let Self { asked, validator, .. } = self;
         let (name, written) = (part.block.name(), part.block.input());
         let rule = asked.tools.rule(&name).unwrap_or(Rule::ANY_OBJECT);
-        let (mended, mut check) = match written::arguments(&written) {
+        let (mended, mut check) = match part.block.parsed_input().or_else(|| written::arguments(&written)) {
             input if asked.tools.lacks(&name) => {
                 let fault = format!("there is no tool named `{}`", excerpt(&name));
                 (

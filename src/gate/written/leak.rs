@@ -6,9 +6,11 @@ use crate::json::Document;
 /// The key of a string that ends in the markup of its own call, such as `Oslo</city>\n</invoke>`.
 pub fn find(arguments: &str) -> Option<String> {
     // Some servers escape `<` and `/`.
-    if ["</", "<\\/", "\\u003c", "\\u003C"].iter().all(|start| !arguments.contains(start)) {
-        return None;
-    }
+    let may_close_tag = |at| {
+        let rest = arguments.get(at..).unwrap_or_default();
+        ["</", "<\\/", "\\u003c", "\\u003C"].iter().any(|start| rest.starts_with(start))
+    };
+    memchr::memchr2_iter(b'<', b'\\', arguments.as_bytes()).any(may_close_tag).then_some(())?;
     let document = Document::parse(arguments).ok()?;
     let mut strings = document.root().except(&[]).filter_map(|member| Some((member.key(), member.string().ok()?)));
     strings.find(|(key, text)| is_leaked(key, text)).map(|(key, _)| key.into())
