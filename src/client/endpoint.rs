@@ -61,7 +61,7 @@ const MESSAGES: Endpoint = Endpoint {
 const CHAT: Endpoint = Endpoint {
     label: "chat",
     api: Api::OpenAi,
-    route: |path, _| Some([openai_prefix(path, "/chat/completions")?, "/v1/messages"].concat()),
+    route: |path, config| Some([openai_prefix(path, "/chat/completions", config)?, "/v1/messages"].concat()),
     fixed_headers: &[UNCOMPRESSED, VERSION, ("content-type", JSON)],
     prepare: chat::prepare,
     ..MESSAGES
@@ -70,7 +70,7 @@ const CHAT: Endpoint = Endpoint {
 const MODEL_LIST: Endpoint = Endpoint {
     label: "models",
     method: "GET",
-    route: |path, _| Some([openai_prefix(path, "/models")?, "/v1/models"].concat()),
+    route: |path, config| Some([openai_prefix(path, "/models", config)?, "/v1/models"].concat()),
     fixed_headers: &[UNCOMPRESSED, VERSION],
     reads_body: false,
     prepare: models::prepare_list,
@@ -83,7 +83,7 @@ pub static ENDPOINTS: [Endpoint; 11] = [
     CHAT,
     Endpoint {
         label: "responses",
-        route: |path, _| Some([openai_prefix(path, "/responses")?, "/v1/messages"].concat()),
+        route: |path, config| Some([openai_prefix(path, "/responses", config)?, "/v1/messages"].concat()),
         repeats_text: true,
         prepare: responses::prepare,
         ..CHAT
@@ -98,7 +98,9 @@ pub static ENDPOINTS: [Endpoint; 11] = [
     Endpoint {
         label: "count_tokens",
         lacking_in_chat: Some("token counts"),
-        route: |path, _| Some([openai_prefix(path, "/responses/input_tokens")?, "/v1/messages/count_tokens"].concat()),
+        route: |path, config| {
+            Some([openai_prefix(path, "/responses/input_tokens", config)?, "/v1/messages/count_tokens"].concat())
+        },
         prepare: openai::token_count::prepare,
         ..CHAT
     },
@@ -131,7 +133,7 @@ pub static ENDPOINTS: [Endpoint; 11] = [
         route: |path, config| {
             let (list, id) = path.rsplit_once('/')?;
             let id = config.alias(&url::decode_segment(id)).map_or(id.into(), url::encode_segment);
-            Some([openai_prefix(list, "/models")?, "/v1/models/", &id].concat())
+            Some([openai_prefix(list, "/models", config)?, "/v1/models/", &id].concat())
         },
         prepare: models::prepare_one,
         ..MODEL_LIST
@@ -139,9 +141,9 @@ pub static ENDPOINTS: [Endpoint; 11] = [
     // What a Messages upstream lacks passes as it is, since Envoy may route it elsewhere.
     Endpoint {
         label: "other",
-        route: |path, _| {
+        route: |path, config| {
             let mut lacking = ["/embeddings", "/completions", "/responses/compact"].into_iter();
-            lacking.any(|name| openai_prefix(path, name).is_some()).then(|| path.into())
+            lacking.any(|name| openai_prefix(path, name, config).is_some()).then(|| path.into())
         },
         fixed_headers: &[],
         reads_body: false,
@@ -209,12 +211,13 @@ fn chat_path(path: String, base: &str) -> String {
 }
 
 /// What stands before one of OpenAI's paths. A base URL may lack its `/v1`, or end in a stray slash.
-fn openai_prefix<'p>(path: &'p str, name: &str) -> Option<&'p str> {
+fn openai_prefix<'p>(path: &'p str, name: &str, config: &Config) -> Option<&'p str> {
     let prefix = path.trim_end_matches('/').strip_suffix(name)?.trim_end_matches('/');
     match prefix.strip_suffix("/v1") {
         Some(prefix) => Some(prefix),
         // Such a path belongs to some other API, which has a version of its own.
         None if prefix.contains("/v1") => None,
-        None => Some(prefix),
+        // So may `/api/cars/models`, unless the operator has said which hosts are a model's.
+        None => (prefix.is_empty() || config.names_hosts()).then_some(prefix),
     }
 }

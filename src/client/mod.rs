@@ -15,7 +15,7 @@ use crate::{
     failure::Result,
     gate::{Gate, Scope},
     headers::Headers,
-    json::{Document, Json},
+    json::{Document, Json, Node},
     memory::Heap,
     messages::{EventWriter, Framing, Stops},
     platform::{Operation, Paths},
@@ -83,5 +83,5 @@ pub enum ReplyForm {
     Unserved,
 }
 
-/// Turns the upstream's whole body into the client's.
-pub type Mapping = fn(&[u8], &Config) -> Result<Json<'static>>;
+/// Turns the upstream's whole body into the client's. `None` if it is not what was expected, and so is another API's.
+pub type Mapping = fn(Node, &Config) -> Option<Json<'static>>;

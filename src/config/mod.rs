@@ -175,6 +175,10 @@ impl Config {
         Heap::limit_for(self.reask.memory_bytes, self.max_request_bytes.min(self.max_buffered_bytes))
     }
 
+    pub(crate) fn names_hosts(&self) -> bool {
+        !self.hosts.is_empty()
+    }
+
     pub(crate) fn serves(&self, authority: &str) -> bool {
         if self.hosts.is_empty() {
             return true;

@@ -6,7 +6,7 @@ use crate::{
         Api, Mapping,
         openai::{self, unserved},
     },
-    failure::Failure,
+    json::{self, Document},
     limits,
     messages::{self},
     report::Outcome,
@@ -43,15 +43,14 @@ impl Replacement {
                 Some(failure) => shared.endpoint.api.error_body(&failure),
                 None => return (Stage::Passing, Step::default()),
             },
-            Self::Mapped(mapping) => match mapping(body, &shared.config) {
-                Ok(mapped) => {
-                    shared.report.outcome = Outcome::Ok;
-                    mapped
+            Self::Mapped(mapping) => {
+                shared.report.outcome = Outcome::Ok;
+                let document = json::utf8(body).and_then(Document::parse).ok();
+                match document.and_then(|document| mapping(document.root(), &shared.config)) {
+                    Some(mapped) => mapped,
+                    None => return (Stage::Passing, Step::default()),
                 }
-                Err(failure) => {
-                    return shared.answer(&Failure::bad_reply(failure.message), Outcome::Broken, Vec::new());
-                }
-            },
+            }
         };
         (Stage::Discarding, Step::replace(size, replacement.into_string()))
     }

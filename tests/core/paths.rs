@@ -24,7 +24,7 @@ fn get(path: &str) -> Message {
 fn a_base_url_may_lack_its_version_or_have_a_stray_slash() {
     for (path, upstream) in [
         ("/chat/completions", "/v1/messages"),
-        ("/team/chat/completions/?a=1", "/team/v1/messages?a=1"),
+        ("/team/v1/chat/completions/?a=1", "/team/v1/messages?a=1"),
         ("/v1//chat/completions", "/v1/messages"),
         ("/v1beta/openai/chat/completions", "/v1beta/openai/chat/completions"),
     ] {
@@ -32,6 +32,13 @@ fn a_base_url_may_lack_its_version_or_have_a_stray_slash() {
         assert_eq!(played.sent[0].header(":path"), Some(upstream));
     }
     assert_eq!(ask("/responses", &request(RESPONSES, json!({})), &[prose()]).gathered().finish, "completed");
+}
+
+#[test]
+fn under_a_prefix_the_version_may_be_lacking_only_on_a_host_that_was_named() {
+    let asked = Message::new(&[(":method", "POST"), (":path", "/team/chat/completions"), (":authority", "llm")], "");
+    assert!(Proxy::default().begin(&asked).is_none());
+    assert!(Proxy::with(json!({"hosts": ["llm"]})).begin(&asked).is_some());
 }
 
 #[test]
@@ -152,4 +159,23 @@ fn on_vertex_every_attempt_of_an_openai_client_names_the_search_beta() {
     assert_eq!(betas(vertex(), RESPONSES, &format!("{SEARCH}, own")), vec![format!("own,{SEARCH}"); 2]);
     assert_eq!(betas(vertex(), MESSAGES, "own"), ["own"; 2]);
     assert_eq!(betas(Proxy::default(), CHAT, "own"), ["own"; 2]);
+}
+
+#[test]
+fn other_apis_paths_and_replies_are_not_touched() {
+    let get = |path| Message::new(&[(":method", "GET"), (":path", path), (":authority", "a")], "");
+    for request in
+        [get("/api/cars/models"), get("/static/models/logo.glb"), Message::post("/api/surveys/7/responses", "{}")]
+    {
+        assert!(Proxy::default().begin(&request).is_none());
+    }
+    for (path, content_type, body) in [
+        ("/api/v1/models", "application/json", r#"{"data": [{"id": "T", "wheels": 4}]}"#),
+        ("/api/v1/models", "application/json", r#"{"data": []}"#),
+        ("/api/v1/models/T", "application/json", r#"{"id": "T", "wheels": 4}"#),
+        ("/v1/models/logo.glb", "model/gltf-binary", "glTF"),
+    ] {
+        let played = Proxy::default().play(get(path), &[answer(200, content_type, body)]);
+        assert_eq!((played.reply.text(), played.reply.header("content-type")), (body, Some(content_type)));
+    }
 }

@@ -5,7 +5,7 @@ use crate::{
     client::{Context, Mapping, Prepared, ReplyForm},
     config::{Config, Protocol},
     failure::Result,
-    json::{self, Document, Encode, Json, Node},
+    json::{self, Encode, Json, Node},
 };
 use std::borrow::Cow;
 
@@ -38,19 +38,17 @@ pub fn unpaged(query: &str) -> String {
     }
 }
 
-fn list(body: &[u8], config: &Config) -> Result<Json<'static>> {
-    let document = Document::parse(json::utf8(body)?)?;
-    let models = with_aliases(document.root(), config)?;
-    Ok(Json::object(|list| {
+fn list(body: Node, config: &Config) -> Option<Json<'static>> {
+    let models = with_aliases(body, config)?;
+    Some(Json::object(|list| {
         list.field("object", "list");
         list.field("data", models);
     }))
 }
 
-fn list_for_anthropic(body: &[u8], config: &Config) -> Result<Json<'static>> {
-    let document = Document::parse(json::utf8(body)?)?;
-    let models = with_aliases(document.root(), config)?;
-    Ok(Json::object(|list| {
+fn list_for_anthropic(body: Node, config: &Config) -> Option<Json<'static>> {
+    let models = with_aliases(body, config)?;
+    Some(Json::object(|list| {
         list.field("data", models.iter().map(ListedModel::for_anthropic).collect::<Vec<_>>());
         list.field("has_more", false);
         list.field("first_id", models.first().map(|model| &*model.id));
@@ -59,8 +57,9 @@ fn list_for_anthropic(body: &[u8], config: &Config) -> Result<Json<'static>> {
 }
 
 /// Aliases are listed too, since some clients offer only what the list holds.
-fn with_aliases<'a>(list: Node<'a>, config: &'a Config) -> Result<Vec<ListedModel<'a>>> {
-    let mut models = list.need("data")?.items()?.map(ListedModel::read).collect::<Result<Vec<_>>>()?;
+fn with_aliases<'a>(list: Node<'a>, config: &'a Config) -> Option<Vec<ListedModel<'a>>> {
+    let mut models = list.get("data")?.items().ok()?.map(ListedModel::read).collect::<Option<Vec<_>>>()?;
+    (!models.is_empty() || list.get("has_more").or(list.get("object")).is_some()).then_some(())?;
     for (alias, target) in &config.aliases {
         let find = |wanted: &str| models.iter().find(|model| model.id == wanted);
         if find(alias).is_none() {
@@ -68,15 +67,15 @@ fn with_aliases<'a>(list: Node<'a>, config: &'a Config) -> Result<Vec<ListedMode
             models.push(entry);
         }
     }
-    Ok(models)
+    Some(models)
 }
 
-fn one_for_anthropic(body: &[u8], _: &Config) -> Result<Json<'static>> {
-    Ok(ListedModel::read(Document::parse(json::utf8(body)?)?.root())?.for_anthropic())
+fn one_for_anthropic(body: Node, _: &Config) -> Option<Json<'static>> {
+    Some(ListedModel::read(body)?.for_anthropic())
 }
 
-fn one(body: &[u8], _: &Config) -> Result<Json<'static>> {
-    Ok(Json::of(ListedModel::read(Document::parse(json::utf8(body)?)?.root())?))
+fn one(body: Node, _: &Config) -> Option<Json<'static>> {
+    Some(Json::of(ListedModel::read(body)?))
 }
 
 /// `{"id":"…","object":"model","created":0,"owned_by":"anthropic"}`
@@ -99,10 +98,13 @@ impl<'a> ListedModel<'a> {
     }
 
     /// Ollama and llama.cpp answer in OpenAI's shape already.
-    fn read(model: Node<'a>) -> Result<Self> {
+    fn read(model: Node<'a>) -> Option<Self> {
+        // OpenRouter's entries say nothing of their type.
+        let is_model = model.kind() == "model" || model.text_at("object").is_some_and(|it| it.as_escaped() == "model");
+        (is_model || model.get("context_length").is_some()).then_some(())?;
         let created = model.text_at("created_at").and_then(|time| unix_time(&time.decode()));
         let created = created.or_else(|| model.get("created")?.integer(0).ok()).unwrap_or_default();
-        Ok(Self { id: model.need("id")?.string()?, created, owner: model.get("owned_by") })
+        Some(Self { id: model.text_at("id")?.decode(), created, owner: model.get("owned_by") })
     }
 }
 

@@ -5,7 +5,7 @@ use crate::{
     client::{Context, Prepared, ReplyForm},
     config::Config,
     failure::Result,
-    json::{self, Document, Json},
+    json::{Json, Node},
 };
 
 /// The fields of a message that a count does not take.
@@ -18,9 +18,9 @@ pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     Ok(Prepared { gate: None, reply: ReplyForm::Mapped(count), ..prepared })
 }
 
-fn count(body: &[u8], _: &Config) -> Result<Json<'static>> {
-    let tokens = Document::parse(json::utf8(body)?)?.root().need("input_tokens")?.integer(0)?;
-    Ok(Json::object(|count| {
+fn count(body: Node, _: &Config) -> Option<Json<'static>> {
+    let tokens = body.get("input_tokens")?.integer(0).ok()?;
+    Some(Json::object(|count| {
         count.field("object", "response.input_tokens");
         count.field("input_tokens", tokens);
     }))
