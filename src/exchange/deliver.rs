@@ -130,6 +130,10 @@ impl Delivery {
         shared.answer(&failure, Outcome::Broken, headers)
     }
 
+    pub fn has_tokens(&self) -> bool {
+        self.reader.tokens().0.all_input() > 0
+    }
+
     pub fn close(self, report: &mut Report) {
         report.outcome = self.client.outcome.unwrap_or(report.outcome);
         (report.tokens, report.is_estimated) = self.reader.tokens();

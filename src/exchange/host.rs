@@ -15,6 +15,8 @@ pub trait Host {
     fn cluster(&self) -> Option<String>;
     /// The first DNS name in the certificate of the host that answered, if it spoke TLS.
     fn upstream_name(&self) -> Option<String>;
+    /// The status that the client has been sent.
+    fn sent_status(&self) -> Option<u64>;
     /// Envoy's `response.code_details`: who made the reply, and why it ended.
     fn reply_details(&self) -> Option<String>;
 }

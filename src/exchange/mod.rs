@@ -17,10 +17,10 @@ pub use shared::Budgets;
 pub use crate::memory::Lease;
 
 use crate::{
-    client::Endpoint,
+    client::{Endpoint, ReplyForm},
     config::Config,
     headers::Headers,
-    report::{Outcome, Report},
+    report::{Outcome, Report, Tokens},
 };
 use deliver::Delivery;
 use host::Chunk;
@@ -48,6 +48,10 @@ pub struct Exchange {
     shared: Shared,
     /// The size of the reply's body that the proxy is holding back.
     held_reply: Option<usize>,
+    /// The reply's headers have gone on.
+    is_reply_under_way: bool,
+    /// The status of the filter's own answer, if that came only then.
+    late_status: Option<u16>,
 }
 
 /// Where an exchange stands. An event consumes the stage, which names its successor.
@@ -91,7 +95,7 @@ impl Exchange {
         let mut shared = Shared::new(config, budgets, endpoint, headers, upstream_path);
         shared.began = config.filter_state.iter().any(|field| field.is_timed()).then(|| host.now());
         let (stage, step) = Receiving::begin(end_of_stream, &mut shared, host);
-        Some((Self { stage, shared, held_reply: None }, step))
+        Some((Self { stage, shared, held_reply: None, is_reply_under_way: false, late_status: None }, step))
     }
 
     /// `size` counts all that has been held so far.
@@ -134,6 +138,7 @@ impl Exchange {
     /// `size` counts what has been held too.
     pub fn reply_body(&mut self, size: usize, end_of_stream: bool, host: &impl Host) -> Step {
         let chunk = Chunk { size, end_of_stream };
+        self.is_reply_under_way = true;
         let step = self.advance(|stage, shared| match stage {
             Stage::Watching(watch) => watch.body(chunk, shared, host),
             Stage::Delivering(delivery) => delivery.body(chunk, shared, host),
@@ -173,18 +178,31 @@ impl Exchange {
         })
     }
 
-    /// The report, and the filter state that is still to be published.
+    /// The report, and what is still to be published or logged.
     pub fn close(self, host: &impl Host) -> (Report, Vec<Action>) {
-        let Self { stage, mut shared, .. } = self;
+        let Self { stage, mut shared, late_status, .. } = self;
         let is_published = stage.is_over() && shared.report.outcome != Outcome::ClientLeft;
+        let is_awaiting_model = stage.is_awaiting_model();
         stage.close(&mut shared.report);
         // Envoy breaks off a reply without telling its filters.
         let is_broken = |details: String| details.starts_with("upstream_") || details.contains("timeout");
         if shared.report.outcome == Outcome::ClientLeft && host.reply_details().is_some_and(is_broken) {
             shared.report.outcome = Outcome::Broken;
         }
-        let published = if is_published { Vec::new() } else { shared.published().collect() };
-        (shared.report, published)
+        if is_awaiting_model && shared.report.outcome == Outcome::ClientLeft {
+            shared.report.tokens.input += Tokens::guess_input(shared.request_bytes);
+            shared.report.is_estimated = true;
+        }
+        let mut actions: Vec<_> = if is_published { Vec::new() } else { shared.published().collect() };
+        if let Some(status) =
+            late_status.filter(|status| host.sent_status().is_some_and(|sent| sent != u64::from(*status)))
+        {
+            actions.push(Action::Warn(format!(
+                "a reply with status {status} reached its client as a broken connection, which SDKs retry. Put the filter \
+                 hold-json ahead of toolgate on this route."
+            )));
+        }
+        (shared.report, actions)
     }
 
     /// The one place where the stage changes.
@@ -195,6 +213,10 @@ impl Exchange {
         if next.is_over() && !was_over {
             step.actions.splice(..0, self.shared.published());
         }
+        if self.is_reply_under_way {
+            let status = |action: &Action| if let Action::Reply { status, .. } = action { Some(*status) } else { None };
+            self.late_status = step.actions.iter().find_map(status).or(self.late_status);
+        }
         self.stage = next;
         step
     }
@@ -203,6 +225,17 @@ impl Exchange {
 impl Stage {
     fn is_over(&self) -> bool {
         matches!(self, Self::Discarding | Self::Passing)
+    }
+
+    /// Whether the model is at work on a reply whose usage has yet to come. That is billed even if the client leaves.
+    fn is_awaiting_model(&self) -> bool {
+        match self {
+            Self::Sent(sent) => matches!(sent.reply, ReplyForm::Watched | ReplyForm::Written { .. }),
+            Self::Reasking(reask) => reask.is_in_flight(),
+            Self::Watching(watch) => !watch.has_tokens(),
+            Self::Delivering(delivery) => !delivery.has_tokens(),
+            Self::Receiving(_) | Self::Replacing(_) | Self::Discarding | Self::Passing => false,
+        }
     }
 
     /// Ends a stage that has not run its course, noting what it had found.

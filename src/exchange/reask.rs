@@ -101,6 +101,10 @@ impl Reask {
         (stage, step)
     }
 
+    pub fn is_in_flight(&self) -> bool {
+        self.in_flight.is_some()
+    }
+
     pub fn close(self, report: &mut Report) {
         self.delivery.close(report);
     }

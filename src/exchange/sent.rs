@@ -46,6 +46,10 @@ impl Sent {
                 shared.report.outcome = Outcome::Ok;
                 return (Stage::Passing, Step::default());
             }
+            (ReplyForm::Mapped(_), _) if problem.is_some() || !head.headers.has_type(JSON) => {
+                shared.report.outcome = Outcome::Ok;
+                return (Stage::Passing, Step::default());
+            }
             (_, Some(problem)) => {
                 self.gate.into_iter().for_each(|gate| gate.close(&mut shared.report));
                 return head.answer_instead(&Failure::bad_reply(problem), Outcome::UpstreamError, shared, host);
@@ -76,7 +80,7 @@ impl Sent {
     fn error(self, head: Head, sequel: Sequel, shared: &mut Shared, host: &impl Host) -> Transition {
         if self.gate.as_ref().is_some_and(|gate| gate.may_overcome(head.headers.status()))
             && sequel == Sequel::Body
-            && error_outcome(host) == Outcome::UpstreamError
+            && error_outcome(&head, host) == Outcome::UpstreamError
             && let ReplyForm::Written { writer, framing } = self.reply
         {
             let changes = head.changes(JSON, shared, host);
@@ -104,7 +108,7 @@ pub(super) fn early_reply(end_of_stream: bool, shared: &mut Shared, host: &impl 
 
 /// Gives an error the client's shape. One that is no JSON passes if the upstream sent it to a request that did too.
 fn treat_error(head: Head, sequel: Sequel, is_rewritten: bool, shared: &mut Shared, host: &impl Host) -> Transition {
-    let outcome = error_outcome(host);
+    let outcome = error_outcome(&head, host);
     shared.report.outcome = outcome;
     let is_readable = head.headers.has_type(JSON) && !head.headers.is_compressed();
     let status = head.headers.status();
@@ -118,7 +122,7 @@ fn treat_error(head: Head, sequel: Sequel, is_rewritten: bool, shared: &mut Shar
 /// Lets another server's reply pass, but looks into a 404.
 fn unserved(head: Head, sequel: Sequel, shared: &mut Shared, host: &impl Host) -> Transition {
     let status = head.headers.status();
-    shared.report.outcome = if status < 400 { Outcome::Ok } else { error_outcome(host) };
+    shared.report.outcome = if status < 400 { Outcome::Ok } else { error_outcome(&head, host) };
     if status != 404 || head.headers.is_compressed() {
         return (Stage::Passing, Step::default());
     }
@@ -140,7 +144,11 @@ fn unusable(headers: &Headers, sequel: Sequel) -> Option<&'static str> {
 }
 
 /// Who made an error: Envoy itself, or the upstream.
-fn error_outcome(host: &impl Host) -> Outcome {
-    let is_envoys = host.reply_details().is_some_and(|details| details != "via_upstream");
-    if is_envoys { Outcome::ProxyError } else { Outcome::UpstreamError }
+fn error_outcome(head: &Head, host: &impl Host) -> Outcome {
+    match head.headers.status() {
+        _ if host.reply_details().is_none_or(|details| details == "via_upstream") => Outcome::UpstreamError,
+        // A wrong key or a spent budget is no fault of the proxy's.
+        401 | 403 | 429 => Outcome::Refused,
+        _ => Outcome::ProxyError,
+    }
 }

@@ -35,6 +35,10 @@ impl Watch {
         (Stage::Passing, Step::default())
     }
 
+    pub fn has_tokens(&self) -> bool {
+        self.reader.tokens().0.all_input() > 0
+    }
+
     pub fn close(self, report: &mut Report) {
         (report.tokens, report.is_estimated) = self.reader.tokens();
     }

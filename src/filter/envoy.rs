@@ -51,6 +51,11 @@ impl Host for Envoy {
         property(vec!["upstream", "dns_san_peer_certificate"])
     }
 
+    fn sent_status(&self) -> Option<u64> {
+        let bytes = hostcalls::get_property(vec!["response", "code"]).ok()??;
+        Some(u64::from_le_bytes(bytes.try_into().ok()?))
+    }
+
     fn reply_details(&self) -> Option<String> {
         property(vec!["response", "code_details"])
     }

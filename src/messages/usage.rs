@@ -153,6 +153,14 @@ impl Tokens {
         }
     }
 
+    /// A guess at the input of a request of this size, which the upstream has not counted.
+    pub fn guess_input(request_bytes: usize) -> u64 {
+        const BYTES_PER_TOKEN: usize = 4;
+        /// An image is far longer than its tokens.
+        const MOST_TOKENS: usize = 200_000;
+        (request_bytes / BYTES_PER_TOKEN).min(MOST_TOKENS) as u64
+    }
+
     pub fn all_input(self) -> u64 {
         self.input + self.cache_read + self.cache_write
     }

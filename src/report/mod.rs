@@ -29,7 +29,7 @@ pub struct Report {
     /// The request could not be kept for a re-ask.
     pub reask_skipped: bool,
     pub tokens: Tokens,
-    /// The stream ended before the upstream had counted its output, so that count is a guess.
+    /// The exchange ended before the upstream had counted its tokens, so they are in part a guess.
     pub is_estimated: bool,
     /// From the request's headers to the first content. It is taken only if it is published.
     pub first_token_ms: Option<u64>,
@@ -39,7 +39,7 @@ pub struct Report {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
     Ok,
-    /// The filter answered with an error of its own, and nothing went upstream.
+    /// The filter, or a check of keys or budgets, answered with an error, and nothing went upstream.
     Refused,
     UpstreamError,
     /// Envoy answered: it could not reach the upstream, timed out, or met a limit.

@@ -87,16 +87,13 @@ impl Reader {
     /// The tokens so far, and whether they are an estimate. A stream's output is counted only at its end, and from a Chat
     /// upstream its input too, if at all. What has not been counted is guessed from its length.
     pub fn tokens(&self) -> (Tokens, bool) {
-        const BYTES_PER_TOKEN: usize = 4;
-        /// An image is far longer than its tokens.
-        const MOST_GUESSED_TOKENS: usize = 200_000;
         let Tally { usage, streamed_tokens, is_counted, request_bytes, .. } = self.reading.decoder.tally();
         let mut tokens = usage.tokens();
         let is_estimated = !is_counted && *streamed_tokens > 0;
         if is_estimated {
             tokens.output = tokens.output.max(*streamed_tokens);
             if tokens.all_input() == 0 {
-                tokens.input = (request_bytes / BYTES_PER_TOKEN).min(MOST_GUESSED_TOKENS) as u64;
+                tokens.input = Tokens::guess_input(*request_bytes);
             }
         }
         (tokens, is_estimated)

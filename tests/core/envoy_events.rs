@@ -160,3 +160,40 @@ fn a_whole_reply_is_held_up_to_the_limit_and_no_further() {
         assert_eq!((own_status(&step), new_body(&step).is_some()), (status, status.is_none()));
     }
 }
+
+#[test]
+fn a_client_that_leaves_while_the_model_works_is_charged_an_estimate_of_its_input() {
+    let asked = Message::post(MESSAGES, forced(json!({"messages": [user(&"word ".repeat(800))]})).to_string());
+    let charged = |exchange: Exchange| {
+        let (report, _) = exchange.close(&Message::default());
+        (report.tokens.input / 100, report.is_estimated)
+    };
+    assert_eq!(charged(waiting(&asked)), (11, true));
+    let (mut reasking, answer) = (waiting(&asked), whole(&merged(prose(), json!({"usage": {"input_tokens": 900}}))));
+    reasking.reply_headers(false, &answer);
+    assert!(has_callout(&reasking.reply_body(answer.body.len(), true, &answer)));
+    assert_eq!(charged(reasking), (20, true));
+    assert_eq!(charged(waiting(&post("/v1/messages/count_tokens", json!({})))), (0, false));
+}
+
+#[test]
+fn an_error_that_came_too_late_for_its_status_names_the_missing_filter() {
+    let warnings = |sent_status: &str| {
+        let asked = Message::post(MESSAGES, forced(json!({})).to_string()).with("x-toolgate-attempts", "1");
+        let (mut exchange, answer) = (waiting(&asked), whole(&prose()));
+        exchange.reply_headers(false, &answer);
+        assert_eq!(own_status(&exchange.reply_body(answer.body.len(), true, &answer)), Some(422));
+        let (_, actions) = exchange.close(&Message::default().with(":status", sent_status));
+        actions.iter().filter(|action| matches!(action, Action::Warn(line) if line.contains("hold-json"))).count()
+    };
+    assert_eq!([warnings("200"), warnings("422")], [1, 0]);
+}
+
+#[test]
+fn envoys_refusal_of_a_key_or_a_budget_is_no_error_of_the_proxys() {
+    for (status, outcome) in [(401, "refused"), (429, "refused"), (503, "proxy_error")] {
+        let played = Proxy::default()
+            .play(post(CHAT, json!({})), &[Message { is_envoys: true, ..answer(status, "text/plain", "No.") }]);
+        assert!(played.line().contains(&format!("outcome={outcome}")));
+    }
+}

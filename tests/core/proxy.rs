@@ -82,6 +82,10 @@ impl Host for Message {
         self.certified_as.map(String::from)
     }
 
+    fn sent_status(&self) -> Option<u64> {
+        self.header(":status")?.parse().ok()
+    }
+
     fn reply_details(&self) -> Option<String> {
         Some(if self.is_envoys { "response_timeout" } else { "via_upstream" }.into())
     }
