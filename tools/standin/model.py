@@ -10,6 +10,7 @@ from tools.standin.signatures import Prefix
 from tools.standin.wire import Json, blocks, call, message, text, turns
 
 NOTICE = "This is toolgate's stand-in upstream, not a model."
+THOUGHT = "The stand-in thinks."
 INSTRUCTION = re.compile(r"(?:the tool|one of the tools) `([\w-]+)`|one of the available tools")
 # Words of which each of toolgate's corrections has one.
 CORRECTION = re.compile("requires|not accepted|is_error")
@@ -26,14 +27,14 @@ def reply(body: Json, prefix: Prefix) -> Json:
     def think() -> None:
         if rules.is_thinking(body):
             shows = body.get("thinking", {}).get("display") == "summarized" or rules.version(body) < (4, 7)
-            write(prefix.sign("The stand-in thinks." if shows else ""))
+            write(prefix.sign(THOUGHT if shows else ""))
 
     directions, search_id = Directions.of(body), search.check(body)
     finished: Json = {"model": f"stand-in for {body['model']}"}
     if not search_id:
         think()
         if not (search.is_offered(body) and (query := directions.query())):
-            return message([*content, decide(body, directions)], **finished)
+            return message([*content, decide(body, directions, attempt(body, directions))], **finished)
         write(search.start(query))
         if directions.pauses():
             return message(content, **finished, stop_reason="pause_turn")
@@ -55,8 +56,9 @@ def attempt(body: Json, directions: Directions) -> int:
     return 3 if body.get("tool_choice", {}).get("type") == "none" else 2
 
 
-def decide(body: Json, directions: Directions) -> Json:
-    number, (wrong_attempts, wrong) = attempt(body, directions), directions.wrong_answer()
+def decide(body: Json, directions: Directions, number: int) -> Json:
+    """The text or the call with which it answers the attempt of this number."""
+    wrong_attempts, wrong = directions.wrong_answer()
     if number <= directions.ignored_attempts():
         return text(NOTICE)
     block = right_answer(body, directions, is_reask=number > 1)

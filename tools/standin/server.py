@@ -1,6 +1,7 @@
-"""A strict Messages upstream that answers 502 to a forced tool choice."""
+"""A strict Messages and Chat Completions upstream that answers 502 to a forced tool choice."""
 
 import json
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -10,6 +11,9 @@ from typing import Any
 
 from tools.standin import model, rules, signatures
 from tools.standin.cache import Cache
+from tools.standin.chat import rules as chat_rules
+from tools.standin.chat import wire as chat_wire
+from tools.standin.chat.model import Question
 from tools.standin.directions import Directions
 from tools.standin.refusal import RefusedError
 from tools.standin.wire import Json, error, frames
@@ -17,6 +21,9 @@ from tools.standin.wire import Json, error, frames
 MODELS = [
     {"type": "model", "id": "claude-sonnet-5-5", "display_name": "Stand-in", "created_at": "2026-06-01T00:00:00Z"}
 ]
+CHAT_MODELS = [{"id": "stand-in", "object": "model", "created": chat_wire.CREATED, "owned_by": "toolgate"}]
+# Writes an error's body from its type and its message.
+ErrorShape = Callable[[str, str], Json]
 
 
 @dataclass
@@ -30,7 +37,7 @@ class Request:
 
 @dataclass
 class Answer:
-    """`json` goes out as events if it is a message and a stream was asked for. Otherwise `pieces` are the body."""
+    """`json` goes out as events if it is a reply and a stream was asked for. Otherwise `pieces` are the body."""
 
     status: int = 200
     json: Json | None = None
@@ -39,6 +46,29 @@ class Answer:
     trailers: dict[str, str] = field(default_factory=dict)
     # The body has no proper end: the connection just closes.
     dies: bool = False
+
+
+def forcing_refused() -> Answer:
+    page = b"<html>502 Bad Gateway: the stand-in refuses a forced tool_choice</html>\n"
+    return Answer(502, pieces=[page], headers={"content-type": "text/html"})
+
+
+def read_and_answer(request: Request, answer: Callable[[], Answer], shape: ErrorShape) -> Answer:
+    try:
+        request.body = json.loads(request.raw)
+        return answer()
+    except RefusedError as refusal:
+        return Answer(400, shape("invalid_request_error", str(refusal)))
+    except (ValueError, LookupError, TypeError, AttributeError) as malformed:
+        return Answer(400, shape("invalid_request_error", f"Malformed request: {malformed!r}"))
+
+
+def stream_of(reply: Json, body: Any) -> list[bytes] | None:
+    if reply.get("type") == "message" and body.get("stream"):
+        return frames(reply)
+    if reply.get("object") == "chat.completion" and body.get("stream"):
+        return chat_wire.frames(reply, (body.get("stream_options") or {}).get("include_usage", False))
+    return None
 
 
 # A script may decline, which leaves the answer to the stand-in's own model.
@@ -57,27 +87,39 @@ class StandIn(ThreadingHTTPServer):
         self.failed_reasks: set[str] = set()
 
     def answer(self, request: Request) -> Answer:
-        endpoint = request.path.partition("?")[0].rpartition("/v1/")[2]
-        if (request.method, endpoint) == ("GET", "models") and "anthropic-version" in request.headers:
+        path = request.path.partition("?")[0]
+        # Chat servers have their API under all sorts of paths.
+        if request.method == "POST" and path.endswith("/chat/completions"):
+            return read_and_answer(request, lambda: self.answer_chat(request), chat_wire.error)
+        asks_for_models = re.search(r"/models(?:/(.+))?$", path)
+        if request.method == "GET" and asks_for_models and "anthropic-version" not in request.headers:
+            named = asks_for_models[1]
+            return Answer(json={**CHAT_MODELS[0], "id": named} if named else {"object": "list", "data": CHAT_MODELS})
+        endpoint = path.rpartition("/v1/")[2]
+        if (request.method, endpoint) == ("GET", "models"):
             return Answer(json={"data": MODELS, "has_more": False})
-        if request.method == "GET" and endpoint.startswith("models/") and "anthropic-version" in request.headers:
+        if request.method == "GET" and endpoint.startswith("models/"):
             return Answer(json={**MODELS[0], "id": endpoint.removeprefix("models/")})
         if request.method != "POST" or endpoint not in ("messages", "messages/count_tokens", "messages/batches"):
             return Answer(404, error("not_found_error", f"The stand-in has no {request.path}"))
-        try:
-            request.body = json.loads(request.raw)
-            return self.answer_post(request, endpoint)
-        except RefusedError as refusal:
-            return Answer(400, error("invalid_request_error", str(refusal)))
-        except (ValueError, LookupError, TypeError, AttributeError) as malformed:
-            return Answer(400, error("invalid_request_error", f"Malformed request: {malformed!r}"))
+        return read_and_answer(request, lambda: self.answer_post(request, endpoint), error)
+
+    def answer_chat(self, request: Request) -> Answer:
+        body = request.body
+        if chat_rules.is_forced(body) and not chat_rules.is_openai(body):
+            return forcing_refused()
+        chat_rules.check(body)
+        if self.script and (scripted := self.script(request)):
+            return scripted
+        question = Question(body)
+        failure = self.directed_failure(question.directions, question.attempt, chat_wire.error)
+        return failure or Answer(json=question.answer())
 
     def answer_post(self, request: Request, endpoint: str) -> Answer:
         body = request.body
         entries = [entry["params"] for entry in body["requests"]] if endpoint == "messages/batches" else [body]
         if any(entry.get("tool_choice", {}).get("type") in ("any", "tool") for entry in entries):
-            page = b"<html>502 Bad Gateway: the stand-in refuses a forced tool_choice</html>\n"
-            return Answer(502, pieces=[page], headers={"content-type": "text/html"})
+            return forcing_refused()
         if previous := body.get("thread", {}).get("previous_message_id"):
             if not (held := self.threads.pop(previous, None)):
                 return Answer(404, error("not_found_error", "No such thread.", "thread_not_found"))
@@ -92,7 +134,8 @@ class StandIn(ThreadingHTTPServer):
         prefix = signatures.Prefix(body) if rules.needs_thinking_back(body) else signatures.verify(body)
         if self.script and (scripted := self.script(request)):
             return scripted
-        if failure := self.directed_failure(body):
+        directions = Directions.of(body)
+        if failure := self.directed_failure(directions, model.attempt(body, directions), error):
             return failure
         reply = model.reply(body, prefix)
         reply["usage"] = {**self.cache.bill(body), "output_tokens": len(json.dumps(reply["content"])) // 4}
@@ -103,16 +146,15 @@ class StandIn(ThreadingHTTPServer):
             self.threads[reply["id"]] = {**body, "messages": [*body["messages"], turn]}
         return Answer(json=reply)
 
-    def directed_failure(self, body: Json) -> Answer | None:
+    def directed_failure(self, directions: Directions, attempt: int, shape: ErrorShape) -> Answer | None:
         """Fails every other re-ask of a request that asks for that, so that the client's next try succeeds."""
-        directions = Directions.of(body)
-        if not (status := directions.reask_status()) or model.attempt(body, directions) == 1:
+        if not (status := directions.reask_status()) or attempt == 1:
             return None
         self.failed_reasks ^= {directions.said}
         if directions.said not in self.failed_reasks:
             return None
         kind = "rate_limit_error" if status == 429 else "api_error"
-        return Answer(status, error(kind, "The stand-in fails this re-ask, as directed."), headers={"retry-after": "1"})
+        return Answer(status, shape(kind, "The stand-in fails this re-ask, as directed."), headers={"retry-after": "1"})
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         # Envoy drops the connection when a client leaves, or when the filter refuses a half-sent request.
@@ -130,8 +172,8 @@ class Handler(BaseHTTPRequestHandler):
         request = Request(self.command, self.path, headers, self.read_body())
         answer = self.server.answer(request)
         pieces, content_type = answer.pieces, "application/json"
-        if answer.json and answer.json.get("type") == "message" and request.body.get("stream"):
-            pieces, content_type = frames(answer.json), "text/event-stream"
+        if answer.json and (stream := stream_of(answer.json, request.body)):
+            pieces, content_type = stream, "text/event-stream"
         elif answer.json:
             pieces = [json.dumps(answer.json).encode()]
         self.send_response(answer.status)
