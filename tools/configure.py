@@ -5,6 +5,7 @@ Usage: scripts/configure FILE [OVERLAY...]
 docs/envoy.md describes the variables, and what an overlay may hold.
 """
 
+import contextlib
 import copy
 import ipaddress
 import os
@@ -20,6 +21,7 @@ Config = dict[str, Any]
 Environment = Mapping[str, str]
 
 ENVOY_FOLDER = Path(__file__).resolve().parent.parent / "envoy"
+OVERLAY_FOLDER = ENVOY_FOLDER / "overlays"
 URL = re.compile(r"(https?)://([a-z0-9._-]+)(?::(\d+))?((?:/[a-z0-9._~%:@=+-]*)*)", re.IGNORECASE)
 # People paste an endpoint's URL as often as the base URL.
 ENDPOINT = re.compile(r"(/v1(/messages|/chat/completions|/responses)?)?/*$", re.IGNORECASE)
@@ -37,6 +39,10 @@ PARTS: dict[str, tuple[str | int, ...]] = {
     "upstream": ("static_resources", "clusters", "upstream"),
     "envoy": (),
 }
+# How a route that lets only some paths through spells the start of OpenAI's.
+OPENAI_BASE = "(/v1)?"
+PROTOCOL_OPTIONS = ("typed_extension_protocol_options", "envoy.extensions.upstreams.http.v3.HttpProtocolOptions")
+INJECTOR = (*PARTS["upstream"], *PROTOCOL_OPTIONS, "http_filters", "credential", "typed_config", "credential")
 
 
 class ConfigError(Exception):
@@ -83,13 +89,15 @@ def build(file: Path, overlay_names: Sequence[str], environment: Environment) ->
         set_url(config, "upstream", url, "UPSTREAM", values)
     elif "CA_FILE" in values:
         raise ConfigError("CA_FILE needs UPSTREAM.")
-    for path, overlay in with_includes(overlay_names, Path(), seen=set()):
-        try:
-            apply(config, overlay, values)
-        except ConfigError as error:
-            raise ConfigError(f"{path}: {error}") from None
+    applied: set[Path] = set()
+    apply_all(config, overlay_names, values, applied)
     if "SETTINGS" in values:
         merge(find(config, PARTS["settings"]), parse(values["SETTINGS"], "SETTINGS"))
+    upstream = find(config, PARTS["settings"]).get("upstream")
+    if isinstance(upstream, dict) and upstream.get("api") == "chat":
+        route_base_path(config, str(upstream.get("base_path", "/v1")))
+        if key_header(config) == "x-api-key" and (OVERLAY_FOLDER / "operator-key.yaml").resolve() in applied:
+            apply_all(config, ["bearer-key"], values, applied)
     if "CLIENT_KEYS" in values:
         set_client_keys(config, values["CLIENT_KEYS"])
     # Re-asks follow the routes as they now are.
@@ -149,7 +157,7 @@ def set_local_values(config: Config, values: Environment) -> None:
 
 
 def set_url(config: Config, cluster_name: str, url: str, source: str, values: Environment) -> None:
-    """Points a cluster at a Messages upstream, and with it the routes that lead to that cluster."""
+    """Points a cluster at an upstream, and with it the routes that lead to that cluster."""
     if not (match := URL.fullmatch(url)):
         raise ConfigError(f"{source} must look like https://host[:port][/path], with no query and no password.")
     scheme, host, port, path = match.groups()
@@ -188,6 +196,24 @@ def name_type(host: str) -> str:
     return "IP_ADDRESS"
 
 
+def route_base_path(config: Config, base_path: str) -> None:
+    """Envoy routes a request again once toolgate has put a Chat upstream's base path in."""
+    base = "".join(f"/{segment}" for segment in base_path.strip().split("/") if segment)
+    if base in ("", "/v1"):
+        return
+    for route in find(config, (*PARTS["host"], "routes")):
+        for header in route.get("match", {}).get("headers", []):
+            if header.get("name") == ":path" and (matcher := header.get("string_match", {}).get("safe_regex")):
+                matcher["regex"] = matcher["regex"].replace(OPENAI_BASE, f"(/v1|{re.escape(base)})?")
+
+
+def key_header(config: Config) -> str | None:
+    """The header in which Envoy sends upstream a key that it holds."""
+    with contextlib.suppress(ConfigError):
+        return str(find(config, (*INJECTOR, "typed_config", "header")))
+    return None
+
+
 def set_client_keys(config: Config, text: str) -> None:
     # BaseLoader reads every scalar as text, so a key such as 0123 keeps its digits.
     keys = parse(text, "CLIENT_KEYS", yaml.BaseLoader)
@@ -204,7 +230,7 @@ def with_includes(names: Sequence[str], folder: Path, seen: set[Path]) -> Iterat
     """Each overlay once, after those that it includes. A name without a dot or a slash is a shipped one."""
     for name in names:
         is_shipped = re.fullmatch(r"[\w-]+", name)
-        path = (ENVOY_FOLDER / "overlays" / f"{name}.yaml" if is_shipped else folder / name).resolve()
+        path = (OVERLAY_FOLDER / f"{name}.yaml" if is_shipped else folder / name).resolve()
         if path not in seen:
             seen.add(path)
             overlay = read(path)
@@ -215,6 +241,14 @@ def with_includes(names: Sequence[str], folder: Path, seen: set[Path]) -> Iterat
 def take_names(overlay: Config, key: str) -> list[str]:
     names = overlay.pop(key, None) or []
     return [str(name) for name in (names if isinstance(names, list) else [names])]
+
+
+def apply_all(config: Config, names: Sequence[str], values: Environment, applied: set[Path]) -> None:
+    for path, overlay in with_includes(names, Path(), applied):
+        try:
+            apply(config, overlay, values)
+        except ConfigError as error:
+            raise ConfigError(f"{path}: {error}") from None
 
 
 def apply(config: Config, overlay: Config, values: Environment) -> None:

@@ -50,6 +50,7 @@ host:
         headers:
           - name: ":method"
             string_match: {safe_regex: {regex: GET|POST}}
+          # For a Chat upstream, scripts/configure adds its base_path to `(/v1)?`.
           - name: ":path"
             string_match:
               safe_regex:
