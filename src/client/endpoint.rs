@@ -159,8 +159,13 @@ impl Endpoint {
             return None;
         }
         let (path, query) = url::split(headers.get(":path")?);
-        let mut candidates = ENDPOINTS.iter().filter(|endpoint| endpoint.method == method);
-        let (endpoint, upstream_path) = candidates.find_map(|it| Some((it, (it.route)(path, config)?)))?;
+        let route = |path: &str| {
+            let mut candidates = ENDPOINTS.iter().filter(|endpoint| endpoint.method == method);
+            candidates.find_map(|it| Some((it, (it.route)(path, config)?)))
+        };
+        // Envoy's routes let the upstream's own base path through, so it must not be a way around the filter.
+        let under_base = || route(&["/v1", path.strip_prefix(&config.upstream.base_path)?].concat());
+        let (endpoint, upstream_path) = route(path).or_else(under_base)?;
         let target = if config.upstream.api == Protocol::Chat {
             // Anthropic's SDKs add this for their betas, and Gemini refuses it.
             chat_path(upstream_path, &config.upstream.base_path) + if query == "?beta=true" { "" } else { query }
