@@ -7,7 +7,7 @@ use std::{borrow::Cow, fmt::Display};
 pub type Result<T> = std::result::Result<T, Failure>;
 
 /// How upstreams say that a prompt does not fit, in lower case. Few of them have a code for it.
-const OVERFLOW_WORDS: [&str; 14] = [
+const OVERFLOW_WORDS: [&str; 15] = [
     "prompt is too long",
     "prompt too long",
     "prompt exceeds max length",
@@ -17,6 +17,7 @@ const OVERFLOW_WORDS: [&str; 14] = [
     "maximum context length",
     "maximum prompt length",
     "maximum allowed input length",
+    "maximum number of tokens allowed",
     "available context size",
     "context window",
     "context limit",

@@ -3,7 +3,7 @@
 use crate::failure::Failure;
 
 /// How upstreams speak of a schema that they cannot enforce, or of the members that ask for one, in lower case.
-const SCHEMA_WORDS: [&str; 12] = [
+const SCHEMA_WORDS: [&str; 14] = [
     "schema",
     "strict",
     "grammar",
@@ -11,6 +11,8 @@ const SCHEMA_WORDS: [&str; 12] = [
     "output_format",
     "output format",
     "response_format",
+    "json mode",
+    "response mime type",
     "structured",
     "tools.",
     "tools[",
