@@ -43,6 +43,13 @@ def minimal_envoy(version, plain_upstream):
         yield envoy
 
 
+@pytest.fixture(scope="session")
+def chat_envoy(version, plain_upstream):
+    config = rig.shipped(f"http://127.0.0.1:{plain_upstream.port}", SETTINGS="upstream: {api: chat}")
+    with rig.run(config, version) as envoy:
+        yield envoy
+
+
 def in_use(envoy, upstream):
     upstream.reset()
     envoy.upstream = upstream
@@ -54,6 +61,12 @@ def in_use(envoy, upstream):
 @pytest.fixture
 def gateway(shipped_envoy, tls_upstream):
     yield from in_use(shipped_envoy, tls_upstream)
+
+
+@pytest.fixture
+def chat_gateway(chat_envoy, plain_upstream):
+    """The shipped file, before an upstream that speaks Chat Completions."""
+    yield from in_use(chat_envoy, plain_upstream)
 
 
 @pytest.fixture
@@ -75,11 +88,11 @@ def upstream(plain_upstream):
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    """What `make run` starts."""
+def running(request, tmp_path_factory):
+    """What `make run` starts. Its parameter, if it has one, is SETTINGS."""
     ports = {name: rig.free_port() for name in ("PORT", "ADMIN_PORT", "STAND_IN_PORT")}
     environment = {**os.environ, **{name: str(port) for name, port in ports.items()}, "UPSTREAM": ""}
-    environment |= {"WASM": str(rig.WASM), "ENVOY": rig.binary(rig.NEWEST)}
+    environment |= {"WASM": str(rig.WASM), "ENVOY": rig.binary(rig.NEWEST), "SETTINGS": getattr(request, "param", "")}
     log_file = tmp_path_factory.mktemp("run") / "log"
     with (
         log_file.open("w") as log,

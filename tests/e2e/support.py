@@ -14,7 +14,8 @@ from dataclasses import dataclass
 import trustme
 
 from tools import rig
-from tools.standin.server import StandIn
+from tools.standin.chat import wire as chat_wire
+from tools.standin.server import Answer, StandIn
 
 MESSAGES, CHAT, RESPONSES = PATHS = ("/v1/messages", "/v1/chat/completions", "/v1/responses")
 MODEL = "claude-sonnet-5-5"
@@ -72,6 +73,12 @@ def sample(path, words="Weather in Berlin?", forced=True, **more):
     return {"model": MODEL, **request, **choice, **more}
 
 
+def chat_overflow():
+    """As OpenAI words it."""
+    words = "This model's maximum context length is 128000 tokens. However, your messages resulted in 130000 tokens."
+    return Answer(400, chat_wire.error("invalid_request_error", words, "context_length_exceeded", "messages"))
+
+
 @dataclass
 class Reply:
     status: int
@@ -98,7 +105,7 @@ class Reply:
 
     @property
     def has_call(self):
-        return self.looks_complete and b"toolu_" in self.raw
+        return self.looks_complete and bool(re.search(rb"toolu_|call_[0-9a-f]{24}", self.raw))
 
 
 def connect(envoy):

@@ -7,10 +7,11 @@ import time
 from pathlib import Path
 
 import pytest
-from support import MODEL, eventually
+from support import CHAT, MODEL, chat_overflow, eventually
 
 from tools import rig
 from tools.standin import search, wire
+from tools.standin.chat import wire as chat_wire
 from tools.standin.model import NOTICE
 from tools.standin.server import Answer
 
@@ -38,7 +39,7 @@ def assert_the_tool_ran(upstream):
     assert any(SECRET.encode() in sent.raw and b'"signature"' in sent.raw for sent in upstream.received)
 
 
-def claude_code(envoy, home, directions=""):
+def claude_code(envoy, home, directions="", model=MODEL):
     """Has Claude Code read the note."""
     task = f"[stand-in: call Read {json.dumps({'file_path': str(home / 'note.txt')})}] {directions}"
     environment = {
@@ -47,7 +48,7 @@ def claude_code(envoy, home, directions=""):
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
     }
-    arguments = ["-p", task, "--model", MODEL, "--allowedTools", "Read"]
+    arguments = ["-p", task, "--model", model, "--allowedTools", "Read"]
     return run("lib/*/site-packages/claude_agent_sdk/_bundled/claude", arguments, home, environment)
 
 
@@ -78,10 +79,14 @@ def test_claude_code_never_sees_a_slip_when_every_request_is_checked(version, up
 
 @pytest.fixture
 def codex(gateway, tmp_path):
+    return set_up_codex(gateway, tmp_path)
+
+
+def set_up_codex(gateway, tmp_path, model=MODEL):
     """Runs `codex exec` as docs/clients.md sets it up, with more settings if they are given."""
     (tmp_path / ".codex").mkdir()
     (tmp_path / ".codex/config.toml").write_text(f"""
-        model = "{MODEL}"
+        model = "{model}"
         model_provider = "toolgate"
         check_for_update_on_startup = false
         analytics.enabled = false
@@ -152,3 +157,52 @@ def test_codex_searches_and_then_takes_another_turn(codex, gateway, pause):
     assert_the_tool_ran(gateway.upstream)
     replayed = [block["type"] for block in wire.turns(gateway.upstream.received[-1].body)[1][1]]
     assert replayed[:4] == ["thinking", "server_tool_use", "web_search_tool_result", "thinking"]
+
+
+# The second of these must get its signature back, and the third its reasoning.
+CHAT_MODELS = pytest.mark.parametrize("model", ["local-model", "gemini-3-pro", "deepseek-v4-pro"])
+SUMMARY = "The note has been read."
+
+
+def assert_the_tool_ran_through_chat(upstream):
+    assert not upstream.refusals()
+    assert {sent.path for sent in upstream.received if sent.method == "POST"} == {CHAT}
+    assert any(turn["role"] == "tool" and SECRET in turn["content"] for turn in upstream.received[-1].body["messages"])
+
+
+@CHAT_MODELS
+def test_claude_code_before_a_chat_upstream(chat_gateway, tmp_path, model):
+    assert NOTICE in claude_code(chat_gateway, tmp_path, model=model)
+    assert_the_tool_ran_through_chat(chat_gateway.upstream)
+
+
+@CHAT_MODELS
+def test_codex_before_a_chat_upstream(chat_gateway, tmp_path, model):
+    assert NOTICE in set_up_codex(chat_gateway, tmp_path, model)(READ_THE_NOTE)
+    assert_the_tool_ran_through_chat(chat_gateway.upstream)
+
+
+def overflow_until_compacted(request):
+    """A conversation with the note in it is too long, unless it ends by asking for a summary."""
+    last = request.body["messages"][-1]
+    if last["role"] == "user" and "summary" in str(last["content"]).lower() and SUMMARY.encode() not in request.raw:
+        words = f"<summary>{SUMMARY}</summary>"
+    elif SUMMARY.encode() in request.raw:
+        words = "Compacted."
+    else:
+        return chat_overflow() if SECRET.encode() in request.raw else None
+    return Answer(json=chat_wire.completion(wire.message([wire.text(words)])))
+
+
+def test_claude_code_compacts_on_a_chat_upstreams_overflow(chat_gateway, tmp_path):
+    chat_gateway.upstream.script = overflow_until_compacted
+    assert "Compacted." in claude_code(chat_gateway, tmp_path, model="local-model")
+    assert len(chat_gateway.upstream.refusals()) == 1
+
+
+def test_codex_compacts_in_the_turn_after_a_chat_upstreams_overflow(chat_gateway, tmp_path):
+    codex = set_up_codex(chat_gateway, tmp_path, "local-model")
+    chat_gateway.upstream.script = overflow_until_compacted
+    with pytest.raises(AssertionError, match="ran out of room"):
+        codex(READ_THE_NOTE)
+    assert "Compacted." in codex("resume", "--last", "Go on.")
