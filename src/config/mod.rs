@@ -83,6 +83,8 @@ pub(crate) struct Upstream {
     pub base_path: String,
     /// The server holds its models to a forced choice and to formats by itself.
     pub enforces: bool,
+    /// Whether a Chat upstream may be asked for a stream's usage.
+    pub stream_options: bool,
     pub platform: Platform,
     /// If not, no model has them here, whatever its row says.
     pub structured_outputs: bool,
@@ -128,6 +130,7 @@ impl Default for Config {
                 api: Protocol::Messages,
                 base_path: "/v1".into(),
                 enforces: false,
+                stream_options: true,
                 platform: Platform::default(),
                 structured_outputs: true,
             },
@@ -148,7 +151,7 @@ impl Config {
         let mut config = Self::default();
         settings::read(&mut config, settings)
             .map_err(|failure| failure.message.replace("The body", "The configuration"))?;
-        let Upstream { api, enforces, structured_outputs, platform, base_path } = &config.upstream;
+        let Upstream { api, enforces, structured_outputs, platform, base_path, .. } = &config.upstream;
         match api {
             Protocol::Chat if platform.edits_bodies() => {
                 return Err("upstream.vertex: this needs `api: messages`.".into());

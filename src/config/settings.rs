@@ -64,6 +64,7 @@ const UPSTREAM: &[Setting<Upstream>] = &[
     }),
     ("base_path", |upstream, value| base_path(value).map(|path| upstream.base_path = path)),
     ("enforces", |upstream, value| value.flag().map(|yes| upstream.enforces = yes)),
+    ("stream_options", |upstream, value| value.flag().map(|yes| upstream.stream_options = yes)),
     ("structured_outputs", |upstream, value| value.flag().map(|yes| upstream.structured_outputs = yes)),
     ("vertex", vertex),
 ];
@@ -95,6 +96,7 @@ const MODEL: &[Setting<Model>] = &[
     ("structured_outputs", |row, value| value.flag().map(|yes| row.structured_outputs = yes)),
     ("prompt_caching", |row, value| value.flag().map(|yes| row.prompt_caching = yes)),
     ("max_completion_tokens", |row, value| value.flag().map(|yes| row.max_completion_tokens = yes)),
+    ("signed_calls", |row, value| value.flag().map(|yes| row.signed_calls = yes)),
     ("max_output_tokens", |row, value| tokens(value).map(|tokens| row.max_output_tokens = tokens)),
     ("default_max_tokens", |row, value| tokens(value).map(|tokens| row.own_max_tokens = Some(tokens))),
 ];

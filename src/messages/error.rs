@@ -63,7 +63,9 @@ pub fn read(status: u16, body: Node) -> Option<Failure> {
     let body = body.one_or_many().next()?;
     let error = body.get("error").unwrap_or(body);
     let decode = |text: Text| text.decode().into_owned();
-    let message = ["message", "Message", "detail"].into_iter().find_map(|key| error.text_at(key));
+    // Mistral and FastAPI give a list of faults, not a sentence.
+    let message = ["message", "Message", "detail"].into_iter().find_map(|key| error.get(key));
+    let message = message.map(|message| message.as_text().unwrap_or_else(|| Text::plain(message.raw())));
     let mut failure = Failure::new(status, message.or(error.as_text()).map(decode)?);
     if let Some(kind) = error.text_at("type").map(decode) {
         failure.kind = kind.into();

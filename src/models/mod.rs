@@ -34,6 +34,8 @@ pub struct Model {
     pub prompt_caching: bool,
     /// Whether Chat's token limit must go under that name, and not as `max_tokens`.
     pub max_completion_tokens: bool,
+    /// Whether a Chat upstream refuses its earlier calls without Gemini's signature.
+    pub signed_calls: bool,
     pub max_output_tokens: u64,
     /// An OpenAI client's limit if neither it nor the operator sets one.
     pub default_max_tokens: u64,
@@ -131,6 +133,7 @@ const NEWEST: Model = Model {
     large_schemas: false,
     prompt_caching: true,
     max_completion_tokens: false,
+    signed_calls: false,
     max_output_tokens: 128_000,
     default_max_tokens: 64_000,
     own_max_tokens: None,
@@ -154,6 +157,7 @@ const PLAIN: Model = Model {
     large_schemas: false,
     prompt_caching: false,
     max_completion_tokens: false,
+    signed_calls: false,
     max_output_tokens: 128_000,
     default_max_tokens: 8192,
     own_max_tokens: None,
@@ -205,8 +209,11 @@ fn others() -> Vec<Model> {
     let always = Model { thinking: Always, ..hybrid.clone() };
     let efforts = Cow::Borrowed([Effort::Low, Effort::Medium, Effort::High].as_slice());
     let reasoner = Model { max_completion_tokens: true, sampling: false, efforts, ..PLAIN };
-    let rows: [(&[&str], Model); 10] = [
-        (&["gpt-5", "o1", "o3", "o4-mini"], reasoner),
+    let rows: [(&[&str], Model); 12] = [
+        (&["gpt-5", "o1", "o3", "o4-mini"], reasoner.clone()),
+        // Chat Completions refuses their effort beside tools.
+        (&["gpt-5-4"], Model { efforts: PLAIN.efforts, ..reasoner }),
+        (&["gemini-3"], Model { signed_calls: true, ..PLAIN }),
         (&["deepseek-v4", "deepseek-flash"], Model { efforts: NEWEST.efforts, ..hybrid.clone() }),
         (&["kimi-k2-5", "kimi-k2-6"], Model { sampling: false, ..hybrid.clone() }),
         (&["kimi-k2-thinking", "kimi-k2-7", "kimi-k3"], Model { sampling: false, ..always.clone() }),

@@ -1,7 +1,7 @@
 //! The family and version in the id of another vendor's model.
 
 /// What stands before the version in each family's ids.
-const FAMILIES: [&str; 6] = ["deepseek-v", "gpt", "kimi-k", "glm", "minimax-m", "qwen"];
+const FAMILIES: [&str; 7] = ["deepseek-v", "gemini", "gpt", "kimi-k", "glm", "minimax-m", "qwen"];
 
 /// A place in a family's line of releases: `Kimi-K3.1-Pro` is 3.1 of `kimi-k`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

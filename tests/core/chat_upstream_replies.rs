@@ -154,6 +154,19 @@ fn signatures_return_to_the_upstream_and_reasoning_does_where_it_is_needed() {
 }
 
 #[test]
+fn the_pieces_of_a_reasoning_detail_return_as_one() {
+    let piece =
+        |text: &str, signature: Option<&str>| json!({"type": "reasoning.text", "text": text, "signature": signature});
+    let mut first = completion(&reply(&[weather_call()]));
+    first["choices"][0]["message"]["reasoning_details"] =
+        json!([piece("H", None), piece("m \"", None), piece("", Some("s")), piece("So", Some("t"))]);
+    assert_eq!(
+        sent_back(MESSAGES, "anthropic/other", &first)["reasoning_details"],
+        json!([piece("Hm \"", Some("s")), piece("So", Some("t"))])
+    );
+}
+
+#[test]
 fn a_stored_signature_of_version_1_opens() {
     let signature = "toolgate.chat1.eyJyZWFzb25pbmdfZGV0YWlscyI6WzFdLCJleHRyYV9jb250ZW50IjoyfQ";
     let said = json!({"role": "assistant", "content": [{"type": "thinking", "thinking": "", "signature": signature}, weather_call()]});
@@ -195,6 +208,8 @@ fn each_error_reaches_each_client_in_its_own_shape() {
         json!({"error": {"message": "Slow down.", "type": "requests", "code": "rate_limit_exceeded", "own": 1}});
     assert_eq!(failing(MESSAGES, 429, &limited).error()["type"], "rate_limit_error");
     assert_eq!(failing(CHAT, 429, &limited).reply.json(), limited);
+    let listed = json!({"object": "error", "message": {"detail": [{"loc": ["body", "user"]}]}});
+    assert!(failing(MESSAGES, 422, &listed).error_message().contains(r#"["body","user"]"#));
     for overflow in [
         json!({"error": {"message": "Too much.", "code": "context_length_exceeded"}}),
         json!({"object": "error", "message": "This model's maximum context length is 8192 tokens."}),

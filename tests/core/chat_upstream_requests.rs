@@ -101,7 +101,7 @@ fn a_responses_request_meets_none_of_anthropics_limits() {
 fn openais_reasoning_models_get_their_own_limit_and_an_effort() {
     let asked =
         |model| request(MESSAGES, json!({"model": model, "temperature": 0, "output_config": {"effort": "max"}}));
-    for model in ["gpt-5.4-mini", "openai/gpt-6", "o3"] {
+    for model in ["gpt-5-mini", "openai/gpt-5.2", "o3"] {
         let sent = with(json!({}), MESSAGES, &asked(model)).first();
         assert!(sent["max_completion_tokens"].is_u64() && sent["reasoning_effort"] == "high", "{sent}");
         assert!(sent.get("max_tokens").or(sent.get("temperature")).is_none());
@@ -237,4 +237,27 @@ fn a_valid_unforced_call_goes_with_no_instruction() {
         assert_eq!((got.calls, &*got.reasoning, &*got.text, played.told()), (the_call(), "Hm", "So", Value::Null));
         assert_eq!((items(&played.first()["messages"]).len(), played.sent.len()), (1, 1));
     }
+}
+
+#[test]
+fn a_call_that_gemini_did_not_sign_goes_back_marked_so() {
+    let call = |id| json!({"id": id, "type": "function", "function": {"name": "weather", "arguments": "{}"}});
+    let said = json!({"role": "assistant", "tool_calls": [call("a"), call("b")]});
+    let calls_sent = |model| {
+        let asked = request(CHAT, json!({"model": model, "messages": [user("Hi"), said]}));
+        with(json!({}), CHAT, &asked).first()["messages"][1]["tool_calls"].take()
+    };
+    let mark = json!({"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}});
+    assert_eq!(calls_sent("gemini-3.1-pro-preview"), json!([merged(call("a"), mark), call("b")]));
+    assert_eq!(calls_sent("gpt-5"), said["tool_calls"]);
+}
+
+#[test]
+fn what_a_server_refuses_is_left_out() {
+    let asked = request(MESSAGES, json!({"model": "gpt-5.5", "stream": true, "output_config": {"effort": "high"}}));
+    let played = with(json!({"upstream": {"stream_options": false}}), MESSAGES, &asked);
+    assert_eq!((played.first().get("stream_options"), played.first().get("reasoning_effort")), (None, None));
+    assert!(played.dropped().contains(&"effort"));
+    let older = with(json!({}), MESSAGES, &merged(asked, json!({"model": "gpt-5.2"}))).first();
+    assert_eq!((&older["stream_options"]["include_usage"], &older["reasoning_effort"]), (&json!(true), &json!("high")));
 }

@@ -159,7 +159,6 @@ def test_a_reask_for_one_of_several_tools_goes_in_words_once_its_grammar_is_refu
     assert "response_format" not in upstream.received[-1].body
 
 
-@pytest.mark.xfail(strict=True, reason="a call that was written under a grammar has no signature, which Gemini demands")
 def test_gemini_takes_back_a_call_from_a_reask(chat_gateway):
     sdk = Messages(chat_gateway, stream=False).say("[stand-in: ignore 1]")
     sdk.model = "gemini-3-pro"

@@ -1,6 +1,6 @@
 //! Puts what is asked to the upstream: a forced choice becomes `auto` plus an instruction, and an answer a format.
 
-use super::Request;
+use super::{Request, carried::excuse_unsigned_call};
 use crate::{
     config::Config,
     gate::{Asked, Scope, Setup, answer_prompt},
@@ -32,14 +32,17 @@ pub fn force(request: &mut Request, asked: &Asked, model: &Model, scope: Scope, 
         && (request.field("response_format").is_some() || asked.tools.has_strict)
         && setup.takes_formats;
     if setup.is_checked {
-        count_usage(request);
+        count_usage(request, config);
+    }
+    if model.signed_calls {
+        request.messages().iter_mut().for_each(excuse_unsigned_call);
     }
     setup
 }
 
 /// A stream reports its tokens only if it is asked to.
-pub(super) fn count_usage(request: &mut Request) {
-    if request.field("stream") == Some("true") {
+pub(super) fn count_usage(request: &mut Request, config: &Config) {
+    if config.upstream.stream_options && request.field("stream") == Some("true") {
         let sent = request.field("stream_options").and_then(|options| Document::parse(options).ok());
         let options = sent.as_ref().map(Document::root);
         if options.and_then(|options| options.get("include_usage")).is_none_or(|flag| flag.raw() != "true") {

@@ -37,7 +37,7 @@ pub fn translate<'a>(body: Node<'a>, model: &Model, config: &Config, dropped: &m
         }
     }
     set_tools(&mut request, body, config, dropped)?;
-    count_usage(&mut request);
+    count_usage(&mut request, config);
     let mut history = History { messages: request.messages(), needs_thinking: model.needs_thinking, dropped };
     body.get("system").map_or(Ok(()), |system| history.add_system(system))?;
     body.need("messages")?.items()?.try_for_each(|turn| history.add(turn))?;

@@ -30,6 +30,7 @@ NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 UNANSWERED = "An assistant message with 'tool_calls' must be followed by tool messages responding to each of them."
 # What Gemini gives with the first call of a turn, and what OpenRouter gives with the turn.
 EXTRA_CONTENT = {"google": {"thought_signature": "c3RhbmQtaW4="}}
+NOT_SIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 REASONING_DETAILS = [{"type": "reasoning.encrypted", "data": "c3RhbmQtaW4=", "index": 0}]
 
 
@@ -160,7 +161,8 @@ def check_returned_reasoning(body: Json) -> None:
         if not (calls := message.get("tool_calls")):
             continue
         if is_gemini(body):
-            require(calls[0].get("extra_content") == EXTRA_CONTENT, "Function call is missing a thought_signature.")
+            is_signed = calls[0].get("extra_content") in (EXTRA_CONTENT, NOT_SIGNED)
+            require(is_signed, "Function call is missing a thought_signature.")
         elif is_openrouter(body):
             require(message.get("reasoning_details") == REASONING_DETAILS, "Reasoning details must be preserved.")
         elif needs_thinking_back(body):
