@@ -59,6 +59,21 @@ fn calls_are_told_apart_however_a_server_marks_them() {
 }
 
 #[test]
+fn a_call_in_the_form_before_tools_is_checked_and_given_once() {
+    let (arguments, blank) = (r#"{"city":"A"}"#, json!({"function_call": {"name": "", "arguments": ""}}));
+    let older = |name: Option<&str>, arguments| json!({"function_call": {"name": name, "arguments": arguments}});
+    for deltas in [
+        vec![blank, older(Some("Weather"), r#"{"city":"#), older(None, r#""A"}"#)],
+        vec![merged(older(Some("weather"), arguments), piece(Some(0), Some("1"), Some("weather"), arguments))],
+    ] {
+        for played in streamed(&deltas, Some("function_call")) {
+            assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": "A"}))]);
+            assert!(!played.reply.text().contains(r#""function_call":"#));
+        }
+    }
+}
+
+#[test]
 fn a_stream_that_ends_early_or_for_no_known_reason_never_looks_finished() {
     for reason in [None, Some(""), Some("error"), Some("abort"), Some("insufficient_system_resource")] {
         for played in streamed(&[json!({"content": "Mild"})], reason) {

@@ -15,6 +15,6 @@ mod usage;
 
 pub use force::force;
 pub use question::ask_again;
-pub use reply::{AS_SENT, Completion, Reading};
+pub use reply::{AS_SENT, CHECKED, Completion, Reading};
 pub use request::Request;
 pub use translate::translate;

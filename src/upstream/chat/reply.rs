@@ -12,6 +12,9 @@ use std::mem::take;
 /// The member under which a call's block and the usage hold the upstream's own, for a Chat client.
 pub const AS_SENT: &str = "as_sent";
 
+/// The members of a message that the gate decides.
+pub const CHECKED: [&str; 4] = ["role", "content", "tool_calls", "function_call"];
+
 const EMPTY_TEXT: &str = r#"{"type":"text","text":""}"#;
 const EMPTY_THINKING: &str = r#"{"type":"thinking","thinking":"","signature":""}"#;
 
@@ -163,8 +166,9 @@ impl Completion {
         const BYTES_PER_CALL: usize = 64;
         let said = message.get("content");
         let is_whole = message.key() == "message";
-        let is_news = |member: Node| is_whole || !matches!(member.raw(), "null" | "{}" | "[]" | r#""""#);
-        let has_own_members = self.is_relayed() && message.except(&["role", "content", "tool_calls"]).any(is_news);
+        let is_set = |member: Node| !matches!(member.raw(), "null" | "{}" | "[]" | r#""""#);
+        let is_news = |member: Node| is_whole || is_set(member);
+        let has_own_members = self.is_relayed() && message.except(&CHECKED).any(is_news);
         let has_own_choice = self.is_relayed()
             && !is_last
             && choice.except(&["index", "delta", "message", "finish_reason"]).any(is_news);
@@ -204,7 +208,10 @@ impl Completion {
                 None => {}
             }
         }
-        for entry in message.list("tool_calls")? {
+        // Some servers answer in the form that came before tools, and some in both.
+        let listed = message.list("tool_calls")?;
+        let older = message.get("function_call").filter(|call| call.except(&[]).any(is_set));
+        for entry in listed.clone().chain(older.filter(|_| listed.clone().next().is_none())) {
             if self.calls.is_empty() {
                 self.close_prose(each);
                 write_thinking(take(&mut self.carried), each);

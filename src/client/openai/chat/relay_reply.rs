@@ -5,12 +5,9 @@ use crate::{
     json::{self, Document, Json, Node, Object, Text},
     messages::{BlockKind, Delta, Ending, Event, EventWriter, Framing, Stop, whole_input},
     sse,
-    upstream::chat::AS_SENT,
+    upstream::chat::{AS_SENT, CHECKED},
 };
 use std::collections::BTreeMap;
-
-/// The members of a message that the gate decides.
-const CHECKED: [&str; 3] = ["role", "content", "tool_calls"];
 
 pub struct RelayWriter {
     framing: Framing,
