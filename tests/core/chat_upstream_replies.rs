@@ -74,6 +74,22 @@ fn a_call_in_the_form_before_tools_is_checked_and_given_once() {
 }
 
 #[test]
+fn a_second_choice_is_never_dropped_unseen() {
+    let choice = |reply: &Value| completion(reply)["choices"][0].take();
+    let split = merged(completion(&prose()), json!({"choices": [choice(&prose()), choice(&reply(&[weather_call()]))]}));
+    for (path, asked) in unforced(json!({})).filter(|(_, asked)| asked["stream"] != true) {
+        assert!(play_chat(path, &asked, &[whole(&split)]).error_message().contains("several choices"));
+    }
+    for count in [json!(2), json!("2")] {
+        assert!(
+            play_chat(CHAT, &request(CHAT, json!({"n": count})), &[]).error_message().contains("checks one choice")
+        );
+    }
+    let unchecked = request(CHAT, json!({"n": 2, "tools": null}));
+    assert_eq!(play_chat(CHAT, &unchecked, &[whole(&split)]).reply.json(), split);
+}
+
+#[test]
 fn a_stream_that_ends_early_or_for_no_known_reason_never_looks_finished() {
     for reason in [None, Some(""), Some("error"), Some("abort"), Some("insufficient_system_resource")] {
         for played in streamed(&[json!({"content": "Mild"})], reason) {

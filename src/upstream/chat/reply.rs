@@ -55,7 +55,12 @@ impl Decoder for Completion {
     }
 
     fn event(&mut self, chunk: Node, each: Each) -> Result<()> {
-        let choice = chunk.list("choices")?.next();
+        let mut choices = chunk.list("choices")?;
+        let choice = choices.next();
+        // A call that stands in a second one would be lost unseen.
+        if !self.tally.skims && choices.next().is_some() {
+            return Err(Failure::new(502, "it has several choices, and one was asked for."));
+        }
         if let Some(holder) = [Some(chunk), choice].into_iter().flatten().find(|holder| holder.get("error").is_some()) {
             return report_error(holder, each);
         }

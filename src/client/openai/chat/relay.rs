@@ -41,7 +41,9 @@ pub fn prepare(body: Node, context: &Context) -> Result<Prepared> {
     let asked = Asked { choice: choice(body, &tools)?, tools, answer, ..Asked::default() };
     let setup = chat::force(&mut request, &asked, model, context.scope, config);
     let gate = Gate::new(asked, setup, chat::ask_again);
-    if let Some(count) = body.get("n").filter(|count| gate.is_some() && count.as_number().is_some_and(|it| it > 1.0)) {
+    // Servers that are written in Python take a number as a string too.
+    let is_several = |count: &Node| count.raw().trim_matches('"').parse().is_ok_and(|count: f64| count > 1.0);
+    if let Some(count) = body.get("n").filter(|count| gate.is_some() && is_several(count)) {
         return Err(count.invalid("toolgate checks one choice. Send one request for each, or `x-toolgate-check: off`."));
     }
     let framing = Framing::of(body.is_true("stream"));
