@@ -1,6 +1,6 @@
-"""Sends forced requests to a Messages endpoint, and counts how many got a valid call.
+"""Sends forced requests to a Messages or Chat endpoint, and counts how many got a valid call, and the right one.
 
-The key is read from ANTHROPIC_API_KEY. Every request is billed by the upstream.
+The key is read from ANTHROPIC_API_KEY, or with `--api chat` from OPENAI_API_KEY. The upstream bills every request.
 """
 
 import argparse
@@ -8,60 +8,14 @@ import os
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any
 
-import anthropic
 import httpx2
-import jsonschema
-import referencing
 
 from tools.battery import cases
-from tools.battery.cases import Case, Json
+from tools.battery.protocols import APIS, SetupError, send
+from tools.battery.scores import COLUMNS, score
 
-INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-COLUMNS = ("requests", "allowed call", "valid arguments", "input tokens", "output tokens")
-
-
-def send(client: anthropic.Anthropic, request: Json, is_streamed: bool) -> Json:
-    """The reply, or `{"problem": ...}` if it was an error."""
-    # The SDK has parameters only for the members that it knows, and a file may hold any.
-    named: dict[str, Any] = {key: request[key] for key in ("model", "max_tokens", "messages")}
-    try:
-        if not is_streamed:
-            return dict(
-                client.messages.create(**named, extra_body={**request, "stream": False}).to_dict(warnings=False)
-            )
-        with client.messages.stream(**named, extra_body={**request, "stream": True}) as events:
-            return dict(events.get_final_message().to_dict(warnings=False))
-    except (anthropic.AuthenticationError, anthropic.PermissionDeniedError, anthropic.NotFoundError) as error:
-        sys.exit(f"{error}\nCheck the URL, the model and ANTHROPIC_API_KEY.")
-    except anthropic.APIStatusError as error:
-        return {"problem": str(error)}
-    except anthropic.APIConnectionError as error:
-        if isinstance(error.__cause__, httpx2.ConnectError):
-            sys.exit(f"Cannot reach {client.base_url}: {error.__cause__}")
-        return {"problem": f"the connection broke: {error.__cause__}"}
-    except httpx2.TransportError as error:
-        return {"problem": f"the connection broke: {error}"}
-
-
-def score(case: Case, reply: Json) -> tuple[str, Counter[str]]:
-    """A verdict in words, and the counts. A reply counts if it holds calls, and the choice allows them all."""
-    schemas = case.allowed_schemas()
-    calls = [block for block in reply.get("content") or [] if block["type"] == "tool_use"]
-    is_allowed = bool(calls) and all(call["name"] in schemas for call in calls)
-    faults = [fault for call in calls if is_allowed for fault in faults_of(call["input"], schemas[call["name"]])]
-    usage = reply.get("usage") or {}
-    tokens = (sum(usage.get(count) or 0 for count in INPUT_COUNTS), usage.get("output_tokens", 0))
-    counts = Counter(dict(zip(COLUMNS, (1, int(is_allowed), int(is_allowed and not faults), *tokens), strict=True)))
-    if not is_allowed:
-        return reply.get("problem", f"no allowed call, with stop reason {reply.get('stop_reason')}"), counts
-    return f"invalid arguments: {'; '.join(faults)}" if faults else "ok", counts
-
-
-def faults_of(arguments: Json, schema: Json) -> list[str]:
-    validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
-    return [f"{fault.json_path}: {fault.message}" for fault in validator.iter_errors(arguments)]
+KEYS = {"messages": "ANTHROPIC_API_KEY", "chat": "OPENAI_API_KEY"}
 
 
 def options() -> argparse.Namespace:
@@ -73,6 +27,7 @@ def options() -> argparse.Namespace:
         "--held-out", dest="file", action="store_const", const=held_out, help="36 requests that tuned no wording"
     )
     parser.add_argument("--url", default="http://127.0.0.1:10000", help="the base URL of a gateway or a server")
+    parser.add_argument("--api", choices=APIS, default="messages", help="the protocol in which to send the requests")
     parser.add_argument("--model", required=True)
     parser.add_argument("--max-tokens", type=int, default=2048, help="for requests that have none")
     parser.add_argument("--temperature", type=float, help="the newest Claude models take none")
@@ -80,31 +35,35 @@ def options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def main() -> None:
-    chosen = options()
-    try:
-        battery = cases.read(chosen.file)
-    except cases.BadFileError as error:
-        sys.exit(str(error))
-    client = anthropic.Anthropic(
-        base_url=chosen.url,
-        api_key=os.environ.get("ANTHROPIC_API_KEY") or "none",
-        # Later versions refuse a temperature.
-        default_headers={"anthropic-version": "2023-06-01"},
-        max_retries=0,
-        timeout=900,
-    )
-    sampling = {} if chosen.temperature is None else {"temperature": chosen.temperature}
+def run(chosen: argparse.Namespace) -> dict[str, Counter[str]]:
+    """The counts for each kind of request."""
+    battery, api = cases.read(chosen.file), APIS[chosen.api]
+    headers = api.headers(os.environ.get(KEYS[chosen.api]) or "none")
+    fixed = {"model": chosen.model, "stream": chosen.stream}
+    if chosen.temperature is not None:
+        fixed["temperature"] = chosen.temperature
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for number, case in enumerate(battery, 1):
-        request = {"max_tokens": chosen.max_tokens, **case.request, "model": chosen.model, **sampling}
-        verdict, counts = score(case, send(client, request, chosen.stream))
-        print(f"{number:2}/{len(battery)} {case.name}: {verdict}", file=sys.stderr)
-        totals[case.kind].update(counts)
+    # llama.cpp closes its connection after a stream without saying so.
+    limits = httpx2.Limits(max_keepalive_connections=0)
+    with httpx2.Client(base_url=chosen.url, headers=headers, timeout=900, limits=limits) as client:
+        for number, case in enumerate(battery, 1):
+            verdict, counts = score(case, send(client, api, {"max_tokens": chosen.max_tokens, **case.request, **fixed}))
+            print(f"{number:2}/{len(battery)} {case.name}: {verdict}", file=sys.stderr)
+            totals[case.kind].update(counts)
+    return totals
 
-    print(f"\n{'kind':18}" + "".join(f"{column:>17}" for column in COLUMNS))
-    for kind, counts in [*totals.items(), ("all", sum(totals.values(), Counter[str]()))]:
-        print(f"{kind:18}" + "".join(f"{counts[column]:17}" for column in COLUMNS))
+
+def main() -> None:
+    try:
+        totals = run(options())
+    except (cases.BadFileError, SetupError) as error:
+        sys.exit(str(error))
+    overall = sum(totals.values(), Counter[str]())
+    print(f"\n{'kind':18}" + "".join(f"{column:>12}" for column in COLUMNS))
+    for kind, counts in [*totals.items(), ("all", overall)]:
+        print(f"{kind:18}" + "".join(f"{counts[column]:12}" for column in COLUMNS))
+    if overall["valid"]:
+        print(f"\n{(overall['tokens in'] + overall['tokens out']) / overall['valid']:.0f} tokens for each valid call")
 
 
 if __name__ == "__main__":
