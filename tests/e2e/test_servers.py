@@ -4,6 +4,8 @@ Start llama.cpp's server or Ollama with a model that can call tools, and name th
 
     LLAMA_CPP_URL=http://127.0.0.1:8080 OLLAMA_URL=http://127.0.0.1:11434 OLLAMA_MODEL=NAME make test-servers
 
+Each test runs on both of the server's protocols. `ARGS="-k chat_upstream"` or `messages_upstream` picks one.
+
 The SDKs keep their default retries. llama.cpp closes its connection after each stream without saying so, and a request
 that follows at once may meet that as a 503.
 """
@@ -15,6 +17,7 @@ from dataclasses import dataclass
 import anthropic
 import jsonschema
 import openai
+import pydantic
 import pytest
 from support import CHAT, MESSAGES, PATHS, RESPONSES
 
@@ -36,8 +39,20 @@ TOOLS = {
     "get_time": ("The current time in a city.", closed_object(city={"type": "string"})),
 }
 PERSON = closed_object(name={"type": "string"}, age={"type": "integer", "minimum": 0})
+FLIGHT = closed_object(flight={"type": "string", "pattern": r"^[A-Z]{2}\d{3}$"})
 # Small models ramble, and a temperature of 0 makes a run repeatable.
 MAX_TOKENS, TEMPERATURE = 128, 0
+
+
+class Address(pydantic.BaseModel, extra="forbid"):
+    city: str
+    country: str
+
+
+class Resident(pydantic.BaseModel, extra="forbid"):
+    name: str
+    age: int = pydantic.Field(ge=0)
+    address: Address
 
 
 @dataclass
@@ -47,6 +62,12 @@ class Turn:
     calls: list
 
 
+def described(tools, schema_key, strict):
+    return [
+        {"name": name, "description": about, schema_key: it, "strict": strict} for name, (about, it) in tools.items()
+    ]
+
+
 class Messages:
     def __init__(self, url, model, stream):
         # Later versions of the API take no temperature.
@@ -54,14 +75,15 @@ class Messages:
         self.api = anthropic.Anthropic(base_url=url, api_key="none", default_headers=headers).messages
         self.model, self.stream = model, stream
 
-    def ask(self, history, choice=None, schema=None):
-        tools = [{"name": name, "description": about, "input_schema": it} for name, (about, it) in TOOLS.items()]
-        if schema:
-            # toolgate leaves an unforced Messages request alone, so a strict tool holds this dialect to a schema.
-            tools, choice = [{"name": "record", "input_schema": schema, "strict": True}], "record"
-        forced = {None: {"type": "auto"}, "required": {"type": "any"}}.get(choice, {"type": "tool", "name": choice})
+    def ask(self, history, choice=None, schema=None, tools=TOOLS, strict=False):
         request = {"model": self.model, "max_tokens": MAX_TOKENS, "extra_body": {"temperature": TEMPERATURE}}
-        request |= {"messages": history, "tools": tools, "tool_choice": forced}
+        request["messages"] = history
+        if schema:
+            request["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        else:
+            request["tools"] = described(tools, "input_schema", strict)
+            named = {"type": "tool", "name": choice}
+            request["tool_choice"] = named if choice in tools else {"type": "any" if choice else "auto"}
         if self.stream:
             with self.api.stream(**request) as events:
                 content = events.get_final_message().content
@@ -70,7 +92,7 @@ class Messages:
         history.append({"role": "assistant", "content": content})
         calls = [(block.id, block.name, block.input) for block in content if block.type == "tool_use"]
         text = "".join(block.text for block in content if block.type == "text")
-        return Turn(json.dumps(calls[0][2]), []) if schema else Turn(text, calls)
+        return Turn(text, calls)
 
     def results(self, calls, words):
         blocks = [{"type": "tool_result", "tool_use_id": call_id, "content": words} for call_id, _, _ in calls]
@@ -81,19 +103,18 @@ class OpenAI:
     def __init__(self, url, model, stream):
         self.api = openai.OpenAI(base_url=f"{url}/v1", api_key="none")
         self.request, self.stream = {"model": model, "temperature": TEMPERATURE}, stream
-        self.functions = [{"name": name, "description": about, "parameters": it} for name, (about, it) in TOOLS.items()]
 
 
 class Chat(OpenAI):
-    def ask(self, history, choice=None, schema=None):
+    def ask(self, history, choice=None, schema=None, tools=TOOLS, strict=False):
         request = {**self.request, "messages": history, "max_completion_tokens": MAX_TOKENS}
         if schema:
-            named = {"name": "person", "strict": True, "schema": schema}
+            named = {"name": "answer", "strict": True, "schema": schema}
             request["response_format"] = {"type": "json_schema", "json_schema": named}
         else:
-            request["tools"] = [{"type": "function", "function": function} for function in self.functions]
+            request["tools"] = [{"type": "function", "function": it} for it in described(tools, "parameters", strict)]
             named = {"type": "function", "function": {"name": choice}}
-            request["tool_choice"] = named if choice in TOOLS else choice or "auto"
+            request["tool_choice"] = named if choice in tools else choice or "auto"
         if self.stream:
             with self.api.chat.completions.stream(**request) as chunks:
                 message = chunks.get_final_completion().choices[0].message
@@ -108,13 +129,13 @@ class Chat(OpenAI):
 
 
 class Responses(OpenAI):
-    def ask(self, history, choice=None, schema=None):
+    def ask(self, history, choice=None, schema=None, tools=TOOLS, strict=False):
         request = {**self.request, "input": history, "max_output_tokens": MAX_TOKENS}
         if schema:
-            request["text"] = {"format": {"type": "json_schema", "name": "person", "strict": True, "schema": schema}}
+            request["text"] = {"format": {"type": "json_schema", "name": "answer", "strict": True, "schema": schema}}
         else:
-            request["tools"] = [{"type": "function", **function} for function in self.functions]
-            request["tool_choice"] = {"type": "function", "name": choice} if choice in TOOLS else choice or "auto"
+            request["tools"] = [{"type": "function", **it} for it in described(tools, "parameters", strict)]
+            request["tool_choice"] = {"type": "function", "name": choice} if choice in tools else choice or "auto"
         if self.stream:
             with self.api.responses.stream(**request) as events:
                 response = events.get_final_response()
@@ -130,9 +151,14 @@ class Responses(OpenAI):
         return [{"type": "function_call_output", "call_id": call_id, "output": words} for call_id, _, _ in calls]
 
 
+@pytest.fixture(scope="module", params=["chat", "messages"], ids="{}_upstream".format)
+def api(request):
+    return request.param
+
+
 @pytest.fixture(scope="module", params=["LLAMA_CPP", "OLLAMA"])
-def server(request):
-    """The URL of an Envoy before the server, and the model's name."""
+def server(request, api):
+    """An Envoy before the server, and the model's name."""
     if not os.environ.keys() & {"LLAMA_CPP_URL", "OLLAMA_URL"}:
         pytest.exit(__doc__, returncode=2)
     if not (url := os.environ.get(f"{request.param}_URL")):
@@ -140,28 +166,35 @@ def server(request):
     # llama.cpp answers to any name.
     model = "local" if request.param == "LLAMA_CPP" else os.environ.get("OLLAMA_MODEL")
     assert model, "Set OLLAMA_MODEL to a name that `ollama list` shows."
-    with rig.run(rig.shipped(url)) as envoy:
-        yield envoy.url, model
+    with rig.run(rig.shipped(url, SETTINGS=json.dumps({"upstream": {"api": api}}))) as envoy:
+        yield envoy, model
 
 
 @pytest.fixture
 def client(server, path, stream):
-    return {MESSAGES: Messages, CHAT: Chat, RESPONSES: Responses}[path](*server, stream)
+    envoy, model = server
+    return {MESSAGES: Messages, CHAT: Chat, RESPONSES: Responses}[path](envoy.url, model, stream)
+
+
+def server_errors(server):
+    """How often the server has answered 500, as Ollama does when its runner crashes. A re-ask would hide that."""
+    return server[0].admin("/stats?filter=^cluster.upstream.upstream_rq_500$")
 
 
 def asked(words):
     return [{"role": "user", "content": words}]
 
 
-def assert_valid_calls(turn, allowed):
+def assert_valid_calls(turn, tools):
     assert turn.calls
     for _, name, arguments in turn.calls:
-        assert name in allowed
-        jsonschema.validate(arguments, TOOLS[name][1])
+        assert name in tools
+        jsonschema.validate(arguments, tools[name][1])
 
 
 def test_a_named_tool_is_called(client):
-    assert_valid_calls(client.ask(asked("I am in Oslo. How late is it here?"), "get_time"), ["get_time"])
+    turn = client.ask(asked("I am in Oslo. How late is it here?"), "get_time")
+    assert_valid_calls(turn, {"get_time": TOOLS["get_time"]})
 
 
 def test_a_tool_loop(client):
@@ -177,3 +210,22 @@ def test_a_tool_loop(client):
 def test_a_strict_schema(client):
     turn = client.ask(asked("Record this person: Ada is 36 years old."), schema=PERSON)
     jsonschema.validate(json.loads(turn.text), PERSON)
+
+
+def test_a_nested_pydantic_model(client):
+    words = "Record this person: Ada is 36 years old, and lives in London, England."
+    Resident.model_validate_json(client.ask(asked(words), schema=Resident.model_json_schema()).text)
+
+
+def test_a_digit_class_in_a_tool(client, server):
+    before, tools = server_errors(server), {"find_flight": ("Finds a flight by its number.", FLIGHT)}
+    turn = client.ask(asked("Find flight LH123."), "find_flight", tools=tools, strict=True)
+    assert server_errors(server) == before
+    assert_valid_calls(turn, tools)
+
+
+def test_a_digit_class_in_an_answer(client, server):
+    before = server_errors(server)
+    turn = client.ask(asked("Record this flight: LH123."), schema=FLIGHT)
+    assert server_errors(server) == before
+    jsonschema.validate(json.loads(turn.text), FLIGHT)
