@@ -26,9 +26,9 @@ def score(case: Case, reply: Reply) -> tuple[str, Counter[str]]:
     if not is_allowed:
         return reply.problem or f"no allowed call, with stop reason {reply.stop_reason}", counts
     if faults:
-        return f"invalid arguments: {'; '.join(faults)}", counts
+        return f"invalid arguments: {'; '.join(faults)}, with stop reason {reply.stop_reason}", counts
     if case.ground_truth and not is_correct:
-        return f"valid, but wrong: {'; '.join(f'{call.name} {call.arguments}' for call in calls)}", counts
+        return f"valid, but wrong: {'; '.join(f'{call.name} {arguments_of(call)}' for call in calls)}", counts
     return "correct" if is_correct else "valid", counts
 
 
