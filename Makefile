@@ -4,7 +4,7 @@ export WASM := $(CURDIR)/target/wasm32-unknown-unknown/release/toolgate.wasm
 # Each recipe that needs Python packages begins with this.
 PYTHON_ENV := bin=$$(scripts/venv tests/requirements.txt) && PATH=$$bin:$$PATH
 
-.PHONY: wasm run test lint test-core test-e2e test-agents test-servers battery bench soak fuzz dist
+.PHONY: wasm run test lint test-core test-e2e test-agents test-clients test-servers battery bench soak fuzz dist
 
 wasm:
 	$(CARGO) build --locked --release $(TARGET)
@@ -22,6 +22,7 @@ lint:
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --no-default-features --target-dir target -- -D warnings
 	scripts/cargo-deny check licenses bans sources
 	$(PYTHON_ENV) && ruff check && ruff format --check && mypy
+	tests/clients/lint
 
 test-core:
 	$(CARGO) test --locked
@@ -31,6 +32,9 @@ test-e2e: wasm
 
 test-agents: wasm
 	agents=$$(scripts/venv tests/requirements-agents.txt) && $(PYTHON_ENV) && AGENTS_BIN=$$agents pytest -m agents
+
+test-clients: wasm
+	$(PYTHON_ENV) && tests/clients/with-node tests/clients/run $(ARGS)
 
 test-servers: wasm
 	$(PYTHON_ENV) && pytest -m servers $(ARGS)
