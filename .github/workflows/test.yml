@@ -13,6 +13,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with: {go-version-file: tests/clients/go/go.mod, cache: false}
       - run: .ci/run
       - run: scripts/cargo-deny check advisories
 
