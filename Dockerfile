@@ -37,7 +37,8 @@ COPY --from=stock-envoy /usr/local/bin/envoy /usr/local/bin/
 COPY --from=plugin /plugin.wasm toolgate.wasm
 COPY envoy/envoy.yaml envoy/
 COPY envoy/overlays envoy/overlays
-COPY tools/configure.py tools/serve.py tools/
+COPY tools/configure tools/configure
+COPY tools/serve.py tools/
 ENV ADDRESS=0.0.0.0 METRICS_PORT=9901 ADMIN_PORT=9902 no_proxy=127.0.0.1
 EXPOSE 10000 9901
 USER 65534

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
-CONFIGURE = ("scripts/configure", "scripts/venv", "tools/configure.py", "tools/requirements.txt")
+CONFIGURE = ("scripts/configure", "scripts/venv", "tools/__init__.py", "tools/configure/*.py", "tools/requirements.txt")
 SHIPPED = ("CHANGELOG.md", "LICENSE", "SECURITY.md", "docs/*", "envoy/**/*", *CONFIGURE)
 ARCHIVE_README = """\
 # toolgate
