@@ -12,6 +12,8 @@ import sys
 import tempfile
 import time
 import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
 
 from tools import configure
 
@@ -68,6 +70,18 @@ def drain(admin_port: int) -> None:
         time.sleep(0.1)
 
 
+@contextlib.contextmanager
+def private_file() -> Iterator[Path]:
+    """A file for Envoy that other users cannot read. On Linux it is in memory, so no folder need be writable."""
+    if hasattr(os, "memfd_create"):
+        with open(os.memfd_create("toolgate", flags=0), "rb") as in_memory:
+            os.fchmod(in_memory.fileno(), 0o600)
+            yield Path(f"/dev/fd/{in_memory.fileno()}")
+    else:
+        with tempfile.NamedTemporaryFile(suffix=".json") as on_disk:
+            yield Path(on_disk.name)
+
+
 def main() -> int:
     overlays = os.environ.get("OVERLAYS", "").replace(",", " ").split()
     if os.environ.get("METRICS_PORT"):
@@ -77,12 +91,13 @@ def main() -> int:
     greet(f"http://127.0.0.1:{os.environ.get('PORT', '').strip() or 10000}")
 
     options = [word for option in DEFAULT_OPTIONS.items() if option[0] not in sys.argv for word in option]
-    # A file rather than an argument, which any user of the machine could read: it may hold clients' keys.
-    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
-        json.dump(config, file)
-        file.flush()
-        command = [os.environ.get("ENVOY", "envoy"), "-c", file.name, "--disable-hot-restart", *options, *sys.argv[1:]]
-        envoy = subprocess.Popen(command, env={**os.environ, **keys})
+    with private_file() as config_file, private_file() as keys_file:
+        if configure.client_keys.are_listed(config):
+            keys_file.write_text(configure.client_keys.move_out(config, keys_file), encoding="utf-8")
+        config_file.write_text(json.dumps(config))
+        command = [os.environ.get("ENVOY", "envoy"), "-c", str(config_file), "--disable-hot-restart", *options]
+        # Envoy inherits the files that are in memory.
+        envoy = subprocess.Popen([*command, *sys.argv[1:]], env={**os.environ, **keys}, close_fds=False)
 
         def stop_when_drained(*_: object) -> None:
             # If Envoy does not answer, it has not started or has already stopped.

@@ -8,7 +8,7 @@ clients:
       typed_config:
         "@type": type.googleapis.com/envoy.extensions.filters.http.api_key_auth.v3.ApiKeyAuth
         key_sources: [{header: authorization}, {header: x-api-key}, {header: api-key}]
-        # Nobody gets in until CLIENT_KEYS, or this list, names one: {client: team-a, key: a-long-random-string}
+        # Nobody gets in until CLIENT_KEYS names a client.
         credentials: []
     - &known-headers
       name: known-headers

@@ -1,11 +1,8 @@
 # Each client in CLIENT_KEYS is a team, with a budget of tokens, counters of its own, and its name in a JSON log.
-# List it after the overlay that holds the upstream's credential. The budgets are kept by Envoy's rate limit service
-# at RATE_LIMIT_HOST and RATE_LIMIT_PORT: docs/recipes.md shows its configuration.
+# The budgets are kept by Envoy's rate limit service at RATE_LIMIT_HOST and RATE_LIMIT_PORT: docs/recipes.md shows its
+# configuration.
+# scripts/configure adds the fields that are read here to the setting `filter_state`.
 include: [client-keys]
-
-settings:
-  filter_state: [dialect, outcome, model, forced, promise, reasks_answered, reask_status, input, output, cache_read,
-                 cache_write, total, estimated, first_token_ms]
 
 clients:
   http_filters:
@@ -69,7 +66,7 @@ clients:
           match_if_key_not_found: false
       typed_config:
         "@type": type.googleapis.com/envoy.extensions.access_loggers.stats.v3.Config
-        stat_prefix: team
+        stats_scope: {prefix: team}
         counters:
           - stat:
               name: input_tokens

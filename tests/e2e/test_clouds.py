@@ -10,9 +10,11 @@ from urllib.parse import unquote
 import anthropic
 import openai
 import pytest
+import yaml
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
+from rate_limit import RateLimitService
 from support import (
     CHAT,
     MESSAGES,
@@ -21,6 +23,7 @@ from support import (
     Upstream,
     assert_a_request_can_ask_for_less,
     documented,
+    eventually,
     get,
     post,
     sample,
@@ -107,13 +110,13 @@ CHECKS = {
 
 
 @contextlib.contextmanager
-def gateway_to(name, version, folder):
+def gateway_to(name, version, folder, *overlays, **more):
     (folder / "key.yaml").write_text(documented("key.yaml").replace("THE-KEY", "Bearer google-token"))
     variables = {"CLIENT_KEYS": "{a: client-key}", "AWS_REGION": "us-east-1", "KEY_FOLDER": str(folder)}
     variables |= {"VERTEX_PROJECT": "my-project", "VERTEX_LOCATION": "global", "GCE_METADATA_HOST": "127.0.0.1"}
     with Cloud(CHECKS[name]) as cloud, TokenServer() as tokens:
         url = f"https://localhost:{cloud.port}" + ("" if "vertex" in name else "/anthropic")
-        config = rig.shipped(url, name, ca_file=cloud.ca_file.name, **variables)
+        config = rig.shipped(url, name, *overlays, ca_file=cloud.ca_file.name, **variables, **more)
         if name == "bedrock-sigv4":
             # Envoy's default chain of credentials would ask a metadata address.
             cluster = configure.find(config, configure.PARTS["upstream"])
@@ -172,6 +175,16 @@ def test_the_sdks_finish_a_forced_request_with_a_retry_and_a_reask(version, name
         assert len(cloud.received) == 4
 
         assert_a_request_can_ask_for_less(envoy, cloud)
+
+
+def test_a_team_is_charged_although_vertexs_path_is_routed_late(tmp_path):
+    with RateLimitService(yaml.safe_load(documented("ratelimit.yaml"))) as service:
+        limits = {"RATE_LIMIT_HOST": "127.0.0.1", "RATE_LIMIT_PORT": str(service.port)}
+        with gateway_to("vertex", rig.NEWEST, tmp_path, "teams", **limits) as (envoy, cloud):
+            cloud.play(Answer(json=(answer := wire.message([wire.text("Hi.")]))))
+            assert post(envoy, CHAT, sample(CHAT, forced=False)).looks_complete
+            billed = sum(count for name, count in answer["usage"].items() if name.endswith("_tokens"))
+            eventually(lambda: 0 < service.spent["a"] == billed)
 
 
 def test_a_models_name_stays_within_its_place_in_vertexs_path(tmp_path):

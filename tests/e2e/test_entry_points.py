@@ -20,6 +20,13 @@ from tools import rig
 from tools.standin.model import NOTICE
 
 VERSION = tomllib.loads((rig.ROOT / "Cargo.toml").read_text())["package"]["version"]
+# As on the image's read-only root, Python has no folder for temporary files.
+SERVE_WITHOUT_TMP = """
+import runpy, sys, tempfile
+if sys.platform == "linux":
+    tempfile.tempdir = "/no/such/folder"
+runpy.run_module("tools.serve", run_name="__main__")
+"""
 
 
 def test_the_readmes_request_works_after_make_run_and_ctrl_c_leaves_nothing(tmp_path):
@@ -60,13 +67,14 @@ def test_the_images_entry_point_takes_settings_guards_the_admin_port_and_drains(
     given = {"OVERLAYS": "operator-key", "CLIENT_KEYS": "a: client-key", "ANTHROPIC_API_KEY": "operator-key\r\n"}
     environment = image_environment(upstream, version, SETTINGS="aliases: {gpt-4o: claude-sonnet-5-5}", **given)
     envoy, metrics, admin = (SimpleNamespace(port=int(environment[f"{it}PORT"])) for it in ("", "METRICS_", "ADMIN_"))
-    command = [sys.executable, "-m", "tools.serve", "--concurrency", "1"]
+    command = [sys.executable, "-c", SERVE_WITHOUT_TMP, "--concurrency", "1"]
     with subprocess.Popen(command, cwd=rig.ROOT, env=environment, start_new_session=True) as serving:
         try:
             eventually(lambda: listens(metrics.port) and get(metrics, "/ready").status == 200, 60)
             assert b"toolgate_requests_total" in get(metrics, "/stats/prometheus").raw
             for path in ("/config_dump", "/logging", "/quitquitquit", "/ready/../config_dump", "/stats"):
                 assert (get(metrics, path).status, post(metrics, path, b"").status) == (404, 404)
+            assert post(envoy, CHAT, sample(CHAT), {"x-api-key": "wrong"}).status == 401
             bootstrap = get(admin, "/config_dump").json["configs"][0]["bootstrap"]
             assert bootstrap["admin"]["address"]["socket_address"]["address"] == "127.0.0.1"
 

@@ -1,4 +1,4 @@
-"""Runs the blocks of docs/recipes.md and docs/envoy.md. Those on keys and teams have files of their own."""
+"""Runs the blocks of docs/recipes.md and docs/envoy.md. Keys, teams and a shared Envoy have files of their own."""
 
 import itertools
 import json
@@ -7,7 +7,6 @@ import subprocess
 import threading
 
 import pytest
-import yaml
 from support import CHAT, MESSAGES, PATHS, Upstream, documented, eventually, post, receive, sample, send, stall_until
 
 from tools import configure, rig
@@ -32,7 +31,7 @@ def url(upstream):
 def test_the_filter_is_replaced_while_a_request_runs(version, upstream, saved, tmp_path):
     def load(wasm, settings):
         text = documented("filter.yaml").replace("toolgate.wasm", str(wasm))
-        (tmp_path / "new").write_text(text.replace("{reask:", f"{{{settings}, reask:"))
+        (tmp_path / "new").write_text(text.replace("reask: {", f"{settings}\n            reask: {{"))
         (tmp_path / "new").rename(tmp_path / "filter.yaml")
 
     def model_sent():
@@ -42,7 +41,7 @@ def test_the_filter_is_replaced_while_a_request_runs(version, upstream, saved, t
     load(rig.WASM, "aliases: {alias: old}")
     # An empty custom section makes it another build to Envoy.
     (newer := tmp_path / "newer.wasm").write_bytes(rig.WASM.read_bytes() + b"\x00\x02\x01x")
-    config = rig.shipped(url(upstream), saved("reloadable.yaml"), FILTER_FILE=str(tmp_path / "filter.yaml"))
+    config = rig.shipped(url(upstream), saved("reloadable.yaml"), FILTER_FOLDER=str(tmp_path))
     with rig.run(config, version) as envoy:
         upstream.play(stall_until(release := threading.Event()))
         running = send(envoy, CHAT, sample(CHAT, REASKED, stream=True))
@@ -55,6 +54,45 @@ def test_the_filter_is_replaced_while_a_request_runs(version, upstream, saved, t
         load(newer, "mistyped: 1")
         eventually(lambda: "mistyped: no such setting" in envoy.log())
         assert model_sent() == "new"
+
+
+def test_the_filter_follows_a_config_map(version, upstream, saved, tmp_path):
+    def mount(model):
+        """As the kubelet does it: the file is a link that stays, into a folder that is swapped."""
+        text = documented("filter.yaml").replace("toolgate.wasm", str(rig.WASM))
+        (tmp_path / model).mkdir()
+        aliased = text.replace("reask: {", f"aliases: {{alias: {model}}}\n            reask: {{")
+        (tmp_path / model / "filter.yaml").write_text(aliased)
+        (tmp_path / "..data_tmp").symlink_to(model)
+        (tmp_path / "..data_tmp").rename(tmp_path / "..data")
+
+    def model_sent():
+        assert post(envoy, CHAT, sample(CHAT, model="alias")).has_call
+        return upstream.received[-1].body["model"]
+
+    mount("old")
+    (tmp_path / "filter.yaml").symlink_to("..data/filter.yaml")
+    with rig.run(rig.shipped(url(upstream), saved("reloadable.yaml"), FILTER_FOLDER=str(tmp_path)), version) as envoy:
+        assert model_sent() == "old"
+        mount("new")
+        eventually(lambda: model_sent() == "new")
+
+
+def test_a_reloaded_file_must_hold_the_settings_that_the_rest_needs(saved, tmp_path):
+    def build(*overlays, **variables):
+        limits = {"RATE_LIMIT_HOST": "127.0.0.1", "RATE_LIMIT_PORT": "1", "FILTER_FOLDER": str(tmp_path)}
+        return rig.shipped("http://127.0.0.1", *overlays, saved("reloadable.yaml"), **limits, **variables)
+
+    with pytest.raises(configure.ConfigError, match=r"filter\.yaml: No such file"):
+        build()
+    text = documented("filter.yaml").replace("reask: {", "upstream: {api: chat}\n            reask: {")
+    (tmp_path / "filter.yaml").write_text(text.replace(" total,", ""))
+    with pytest.raises(configure.ConfigError, match=r"lacks .*filter_state.*total"):
+        build("teams")
+    with pytest.raises(configure.ConfigError, match=r"lacks .*aliases"):
+        build(SETTINGS="aliases: {a: b}")
+    # The file says that the upstream speaks Chat Completions.
+    assert "Bearer %REQ(x-api-key)%" in configure.dump(build("operator-key"))
 
 
 def test_requests_and_reasks_fail_over_to_the_second_region(version, saved, tmp_path):
@@ -78,6 +116,22 @@ def test_requests_and_reasks_fail_over_to_the_second_region(version, saved, tmp_
         with rig.run(config, version) as envoy:
             assert post(envoy, CHAT, sample(CHAT)).has_call
         assert len(first.received) == 4, "a certificate for another name was accepted"
+
+
+def test_a_header_route_beside_failover_has_only_its_own_host(version, saved):
+    with Upstream("localhost") as eu:
+        variables = {
+            "FIRST_HOST": "127.0.0.1",
+            "SECOND_HOST": "127.0.0.1",
+            "EU_UPSTREAM": f"https://localhost:{eu.port}",
+        }
+        recipes = saved("failover.yaml"), saved("by-header.yaml")
+        with rig.run(
+            rig.shipped("https://127.0.0.1", *recipes, ca_file=eu.ca_file.name, **variables), version
+        ) as envoy:
+            eu.play(Answer(529))
+            assert post(envoy, CHAT, sample(CHAT, REASKED), {"x-region": "eu"}).has_call
+    assert [sent.headers["host"] for sent in eu.received] == [f"localhost:{eu.port}"] * 4
 
 
 def test_a_reask_follows_a_header_route_with_its_tenant_in_the_same_trace(version, upstream, saved):
@@ -152,16 +206,6 @@ def test_the_probe_tells_a_working_route_for_reasks_from_a_broken_one(gateway):
     assert len(gateway.upstream.received) == 3
     gateway.upstream.play(None, Answer(404))
     assert probe().startswith("HTTP/1.1 404")
-
-
-def test_the_stanza_for_an_existing_envoy_is_enough(version, upstream):
-    config = rig.minimal(upstream.port, None)
-    stanza = yaml.safe_load(documented("In your HttpConnectionManager").replace("toolgate.wasm", str(rig.WASM)))
-    rig.manager(config)["http_filters"][:0] = stanza["http_filters"]
-    with rig.run(config, version) as envoy:
-        for path in PATHS:
-            assert post(envoy, path, sample(path, REASKED), {"x-api-key": "sk-ant-key"}).has_call
-            assert post(envoy, path, sample(path, "[stand-in: ignore 3]")).status == 422
 
 
 @pytest.mark.parametrize("position", ["before toolgate", "after toolgate"])

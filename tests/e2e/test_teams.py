@@ -19,9 +19,10 @@ from support import (
     post,
     sample,
     send,
+    stall_until,
 )
 
-from tools import rig
+from tools import configure, rig
 from tools.standin import wire
 from tools.standin.server import Answer
 
@@ -37,17 +38,33 @@ def service():
 
 
 @pytest.fixture
-def envoy(version, upstream, service, tmp_path, monkeypatch):
+def start(version, upstream, service, tmp_path, monkeypatch):
+    """Runs `teams`, and after it these recipes."""
     monkeypatch.setenv("ANTHROPIC_API_KEY", "operator-key")
-    (older := tmp_path / "older.yaml").write_text(documented("no-team-counters.yaml"))
-    config = rig.shipped(
-        f"http://127.0.0.1:{upstream.port}",
-        *["operator-key", "teams"] + [older] * (version == rig.OLDEST),
-        CLIENT_KEYS="{search: key-1, support: key-2}",
-        RATE_LIMIT_HOST="127.0.0.1",
-        RATE_LIMIT_PORT=str(service.port),
-    )
-    with rig.run(config, version) as envoy:
+
+    def start(*recipes, **variables):
+        recipes = ["no-team-counters.yaml"] * (version == rig.OLDEST) + list(recipes)
+        for name in (*recipes, "filter.yaml"):
+            (tmp_path / name).write_text(documented(name).replace("toolgate.wasm", str(rig.WASM)))
+        config = rig.shipped(
+            f"http://127.0.0.1:{upstream.port}",
+            *["operator-key", "teams"] + [tmp_path / name for name in recipes],
+            CLIENT_KEYS="{search: [key-1, key-3], support: key-2}",
+            RATE_LIMIT_HOST="127.0.0.1",
+            RATE_LIMIT_PORT=str(service.port),
+            FILTER_FOLDER=str(tmp_path),
+            **variables,
+        )
+        # As the script and the image do.
+        (keys := tmp_path / "keys.json").write_text(configure.client_keys.move_out(config, keys))
+        return rig.run(config, version)
+
+    return start
+
+
+@pytest.fixture
+def envoy(start):
+    with start() as envoy:
         yield envoy
 
 
@@ -85,6 +102,34 @@ def test_each_team_is_charged_what_the_upstream_billed_and_stops_at_its_budget(v
 
     service.stop()
     assert_error(post(envoy, CHAT, sample(CHAT), SUPPORT), CHAT, 503)
+
+
+@pytest.mark.parametrize(
+    ("recipes", "settings"),
+    [([], "{filter_state: [searches]}"), (["reloadable.yaml"], ""), (["per-route.yaml"], "{filter_state: searches}")],
+    ids=["SETTINGS", "reloadable", "per-route"],
+)
+def test_both_keys_of_a_team_are_charged_beside_other_recipes(start, upstream, service, recipes, settings):
+    with start(*recipes, SETTINGS=settings) as envoy:
+        for headers in (SEARCH, {"x-api-key": "key-3", "x-attempts": "1"}):
+            assert post(envoy, CHAT, sample(CHAT), headers).has_call
+        billed = sum(answer.json["usage"][field] for answer in upstream.answers for field in USAGE.values())
+        eventually(lambda: service.spent == {"search": billed} and len(logged(envoy)) == 2)
+        assert sum(int(line["total"]) for line in logged(envoy)) == billed
+
+
+@pytest.mark.parametrize("forced", [False, True])
+def test_a_client_that_leaves_before_an_unstreamed_reply_is_charged_an_estimate(envoy, upstream, service, forced):
+    upstream.script = stall_until(left := threading.Event())
+    for count, path in enumerate(PATHS, 1):
+        connection = send(envoy, path, sample(path, "word " * 50_000, forced), SEARCH)
+        eventually(lambda count=count: len(upstream.received) == count)
+        connection.close()
+    eventually(lambda: len(logged(envoy)) == 3)
+    left.set()
+    for line in logged(envoy):
+        assert (line["outcome"], line["estimated"]) == ("client_left", "1") and 60_000 < int(line["total"]) < 65_000
+    eventually(lambda: service.spent["search"] == sum(int(line["total"]) for line in logged(envoy)))
 
 
 def test_a_teams_request_can_ask_for_less(envoy, upstream):

@@ -1,9 +1,10 @@
 """Makes an Envoy configuration of a file, overlays and the environment's values. docs/envoy.md describes them."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 
-from tools.configure.client_keys import set_client_keys
+from tools.configure import client_keys, settings
 from tools.configure.document import (
     CLIENTS,
     ENVOY_FOLDER,
@@ -20,11 +21,11 @@ from tools.configure.document import (
 from tools.configure.overlays import OVERLAY_FOLDER, apply_all, merge
 from tools.configure.upstream import key_header, route_base_path, set_url
 
-__all__ = ["ENVOY_FOLDER", "PARTS", "Config", "ConfigError", "build", "dump", "find", "read"]
+__all__ = ["ENVOY_FOLDER", "PARTS", "Config", "ConfigError", "build", "client_keys", "dump", "find", "read"]
 
 
 def build(file: Path, overlay_names: Sequence[str], environment: Environment) -> Config:
-    """Raises ConfigError rather than leave a value out."""
+    """Raises ConfigError rather than leave a value out. The result holds clients' keys: see client_keys.move_out."""
     values = {name: value.strip() for name, value in environment.items() if value.strip()}
     config = read(file)
     if find(config, (*PARTS["reask"], "route_config")) != find(config, (*CLIENTS, "route_config")):
@@ -35,17 +36,20 @@ def build(file: Path, overlay_names: Sequence[str], environment: Environment) ->
         set_url(config, "upstream", url, "UPSTREAM", values)
     elif "CA_FILE" in values:
         raise ConfigError("CA_FILE needs UPSTREAM.")
+    unchanged_settings = copy.deepcopy(find(config, PARTS["settings"]))
     applied: set[Path] = set()
     apply_all(config, overlay_names, values, applied)
     if "SETTINGS" in values:
         merge(find(config, PARTS["settings"]), parse(values["SETTINGS"], "SETTINGS"))
-    upstream = find(config, PARTS["settings"]).get("upstream")
+    settings.publish_fields_in_use(config)
+    upstream = settings.settle(config, unchanged_settings).get("upstream")
     if isinstance(upstream, dict) and upstream.get("api") == "chat":
         route_base_path(config, str(upstream.get("base_path", "/v1")))
         if key_header(config) == "x-api-key" and (OVERLAY_FOLDER / "operator-key.yaml").resolve() in applied:
             apply_all(config, ["bearer-key"], values, applied)
     if "CLIENT_KEYS" in values:
-        set_client_keys(config, values["CLIENT_KEYS"])
+        client_keys.put_in(config, values["CLIENT_KEYS"])
+    client_keys.check(config)
     # Re-asks follow the routes as they now are.
     find(config, PARTS["reask"])["route_config"] = find(config, (*CLIENTS, "route_config"))
     return config

@@ -63,9 +63,9 @@ def read(file: Path) -> Config:
         raise ConfigError(f"{file}: {error.strerror}.") from None
 
 
-def parse(text: str | bytes, source: str, loader: type[Loader | yaml.BaseLoader] = Loader) -> Config:
+def parse(text: str | bytes, source: str) -> Config:
     try:
-        document = yaml.load(text, loader)
+        document = yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ConfigError(f"{source}, line {line}: {error.problem}.") from None

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from tools.configure import clashes
 from tools.configure.document import ENVOY_FOLDER, PARTS, Config, ConfigError, Environment, find, read
 from tools.configure.upstream import set_url
 
@@ -31,7 +32,9 @@ def take_names(overlay: Config, key: str) -> list[str]:
 
 
 def apply_all(config: Config, names: Sequence[str], values: Environment, applied: set[Path]) -> None:
-    for path, overlay in with_includes(names, Path(), applied):
+    overlays = list(with_includes(names, Path(), applied))
+    clashes.check([path.stem for path, _ in overlays if path.parent == OVERLAY_FOLDER.resolve()])
+    for path, overlay in overlays:
         try:
             apply(config, overlay, values)
         except ConfigError as error:

@@ -29,13 +29,18 @@ def set_url(config: Config, cluster_name: str, url: str, source: str, values: En
     if not (routes := [route for route in routes if route.get("cluster") == cluster_name]):
         raise ConfigError(f"no route leads to the cluster `{cluster_name}`.")
     for route in routes:
+        route.pop("auto_host_rewrite", None)
         route["host_rewrite_literal"] = f"{host}:{port}" if port else host
         route["prefix_rewrite"] = ENDPOINT.sub("", path) + "/"
 
     cluster = find(config, ("static_resources", "clusters", cluster_name))
-    endpoint = find(cluster, ("load_assignment", "endpoints", 0, "lb_endpoints", 0, "endpoint", "address"))
     number = port_number(port, source) if port else 443 if has_tls else 80
-    endpoint["socket_address"] = {"address": host, "port_value": number}
+    endpoint = {"address": {"socket_address": {"address": host, "port_value": number}}}
+    # A cluster that began `like` another keeps none of its hosts.
+    cluster["load_assignment"] = {
+        "cluster_name": cluster_name,
+        "endpoints": [{"lb_endpoints": [{"endpoint": endpoint}]}],
+    }
     if not has_tls:
         cluster.pop("transport_socket", None)
         return
