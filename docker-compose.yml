@@ -9,6 +9,8 @@ services:
       OVERLAYS:
       CLIENT_KEYS:
       ANTHROPIC_API_KEY:
+      ANTHROPIC_FOUNDRY_API_KEY:
+      AWS_BEARER_TOKEN_BEDROCK:
     # 9901 has /stats/prometheus and /ready.
     ports: ["127.0.0.1:10000:10000", "127.0.0.1:9901:9901"]
     depends_on: [stand-in]
