@@ -14,7 +14,7 @@ SECRET = "a-clients-secret"
 # What is wrong, and a word of the error that shows it to be the cause.
 MISTAKES = {
     "a duration": ("clients: {stream_idle_timeout: 10m}", "duration"),
-    "an unknown field": ("clients: {stream_idle_timeuot: 600s}", "timeuot"),
+    "a word for a number": ("clients: {xff_num_trusted_hops: several}", "several"),
     "a value out of range": ("clients: {max_request_headers_kb: 100000}", "MaxRequestHeadersKb"),
     "an unknown type": ("clients: {http_filters: [{name: buffer, typed_config: {'@type': a/no.Such}}]}", "no.Such"),
     "the checker's value": (
@@ -109,6 +109,8 @@ def test_a_clients_key_rotates_without_a_restart(version, environment, tmp_path)
 
 def test_nobody_gets_in_without_usable_keys(version, environment, tmp_path):
     config = yaml.safe_load(run_configure(environment).stdout)
+    # Envoy would wait 15 s for a better file.
+    rig.http_filter(config, "client-keys")["config_discovery"]["config_source"]["initial_fetch_timeout"] = "0.1s"
     (tmp_path / "keys.json").write_text("")
     with rig.run(config, version) as envoy:
         assert [post(envoy, CHAT, sample(CHAT), {"x-api-key": key}).status for key in (SECRET, None)] == [401, 401]
