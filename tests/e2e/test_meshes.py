@@ -51,6 +51,27 @@ def test_a_folder_loads_the_filter_once_and_its_alternative_is_the_same(folder):
     assert other.pop("wasm") | other == applied["WasmPlugin"]
 
 
+def anys(value):
+    """The fields in a patch that protobuf declares as `Any`."""
+    if isinstance(value, dict):
+        yield from value.get("typed_per_filter_config", {}).values()
+        yield from value.get("typed_extension_protocol_options", {}).values()
+        if "typed_config" in value:
+            yield value["typed_config"]
+        if value.get("@type", "").endswith(".FilterConfig") and "config" in value:
+            yield value["config"]
+        value = list(value.values())
+    for inner in value if isinstance(value, list) else ():
+        yield from anys(inner)
+
+
+@pytest.mark.parametrize("folder", ["istio/sidecar", "istio/gateway"])
+def test_every_any_in_a_patch_has_a_type(folder):
+    """Envoy takes an empty one, and Istio's parser refuses the whole EnvoyFilter."""
+    found = list(anys(resources(folder)["patches"]))
+    assert found and [value for value in found if "@type" not in value] == []
+
+
 def test_the_meshes_know_every_label():
     tags = configure.read(rig.ROOT / "envoy/envoy.yaml")["stats_config"]
     assert yaml.safe_load(resources("envoy-gateway")["EnvoyProxy"]["bootstrap"]["value"])["stats_config"] == tags

@@ -64,11 +64,6 @@ spec:
           disabled: true
           typed_config:
             "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
-            default_source_code:
-              inline_string: |
-                function envoy_on_response(reply)
-                  if reply:headers():get("content-type") == "application/json" then reply:body() end
-                end
     # Only on toolgate's route: other hosts' replies are not held.
     - applyTo: HTTP_ROUTE
       match:
@@ -80,4 +75,10 @@ spec:
           # The default of 1 MiB would turn a long conversation into a 413. This holds for replies too.
           request_body_buffer_limit: 71303168
           typed_per_filter_config:
-            hold-json: {"@type": type.googleapis.com/envoy.config.route.v3.FilterConfig, config: {}}
+            hold-json:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.LuaPerRoute
+              source_code:
+                inline_string: |
+                  function envoy_on_response(reply)
+                    if reply:headers():get("content-type") == "application/json" then reply:body() end
+                  end
