@@ -46,7 +46,7 @@ spec:
     - name: toolgate
       code:
         type: Image
-        image: {url: "registry.example.com/toolgate:0.2.0"}  # where you pushed the image
+        image: {url: "registry.example.com/toolgate:0.2.0"}
       failOpen: false
       config:
         hosts: [llm.example.com]

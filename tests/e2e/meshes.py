@@ -7,12 +7,16 @@ from tools import rig
 ISTIOS_BUFFER_BYTES = 1 << 20
 
 
+def kustomization(folder):
+    return yaml.safe_load((rig.ROOT / "envoy" / folder / "kustomization.yaml").read_text())
+
+
 def resources(folder, *more):
-    """The specs by kind, after `kubectl apply -f folder` and then these files. EnvoyFilters are listed as patches."""
+    """The specs by kind, after `kubectl apply -k folder` and then these files. EnvoyFilters are listed as patches."""
     folder = rig.ROOT / "envoy" / folder
     found = {"patches": []}
-    for file in [*sorted(folder.glob("*.yaml")), *(folder / name for name in more)]:
-        for resource in yaml.safe_load_all(file.read_text()):
+    for name in [*kustomization(folder)["resources"], *more]:
+        for resource in yaml.safe_load_all((folder / name).read_text()):
             found[resource["kind"]] = spec = resource.get("spec", {})
             found["patches"] += spec.get("configPatches", [])
     return found
