@@ -4,7 +4,7 @@ export WASM := $(CURDIR)/target/wasm32-unknown-unknown/release/toolgate.wasm
 # Each recipe that needs Python packages begins with this.
 PYTHON_ENV := bin=$$(scripts/venv tests/requirements.txt) && PATH=$$bin:$$PATH
 
-.PHONY: wasm run test lint test-core test-e2e test-agents test-servers battery bench soak fuzz dist
+.PHONY: wasm run test lint test-core test-e2e test-agents test-meshes test-servers battery bench soak fuzz dist
 
 wasm:
 	$(CARGO) build --locked --release $(TARGET)
@@ -31,6 +31,9 @@ test-e2e: wasm
 
 test-agents: wasm
 	agents=$$(scripts/venv tests/requirements-agents.txt) && $(PYTHON_ENV) && AGENTS_BIN=$$agents pytest -m agents
+
+test-meshes: wasm
+	scripts/test-meshes $(ARGS)
 
 test-servers: wasm
 	$(PYTHON_ENV) && pytest -m servers $(ARGS)

@@ -1,8 +1,11 @@
-"""No cluster runs here. Each manifest's values go into an Envoy configuration like the one that it produces."""
+"""Each manifest's values go into an Envoy configuration like the one that it produces.
+
+No control plane runs here: `make test-meshes` has those.
+"""
 
 import pytest
 import yaml
-from meshes import MESHES, mirror, resources
+from meshes import MESHES, kustomization, mirror, resources
 from rate_limit import RateLimitService
 from support import (
     CHAT,
@@ -51,6 +54,25 @@ def test_a_folder_loads_the_filter_once_and_its_alternative_is_the_same(folder):
     assert other.pop("wasm") | other == applied["WasmPlugin"]
 
 
+@pytest.mark.parametrize("folder", ["istio/sidecar", "istio/gateway", "envoy-gateway", "kubernetes"])
+def test_a_kustomization_lists_its_folder_and_names_its_image(folder):
+    listed, path = kustomization(folder), rig.ROOT / "envoy" / folder
+    files = ["kustomization.yaml", *listed["resources"], *listed.get("configurations", [])]
+    assert sorted(files) == sorted(file.name for file in path.glob("*.yaml"))
+    (image,) = listed["images"]
+    assert any(f"{image['name']}:" in (path / name).read_text() for name in listed["resources"])
+
+
+def test_the_plain_deployment_fits_the_image_and_has_the_meshes_budgets():
+    (container,) = resources("kubernetes")["Deployment"]["template"]["spec"]["containers"]
+    ports = " ".join(str(port["containerPort"]) for port in container["ports"])
+    assert f"\nEXPOSE {ports}\n" in (rig.ROOT / "Dockerfile").read_text()
+    assert [mount["mountPath"] for mount in container["volumeMounts"]] == ["/tmp"]
+    variables = dict(line.split("=", 1) for line in kustomization("kubernetes")["configMapGenerator"][0]["literals"])
+    settings, meshes = yaml.safe_load(variables["SETTINGS"]), MESHES["istio/gateway"]["settings"]
+    assert settings.pop("reask").items() <= meshes["reask"].items() and settings.items() <= meshes.items()
+
+
 def anys(value):
     """The fields in a patch that protobuf declares as `Any`."""
     if isinstance(value, dict):
@@ -81,6 +103,13 @@ def test_the_meshes_know_every_label():
         assert proxy["extraStatTags"] == [tag["tag_name"] for tag in tags["stats_tags"]] and proxy["concurrency"] == 2
 
 
+def test_envoy_gateways_documented_configuration_allows_the_manifests_and_fails_closed():
+    config = yaml.safe_load(documented("In Envoy Gateway's configuration"))
+    found = resources("envoy-gateway", "teams.yaml.example")
+    used = [kind for kind in ("Backend", "EnvoyPatchPolicy") if kind in found] + ["Lua"]
+    assert config["extensionApis"] == {f"enable{name}": True for name in used} and config["rateLimit"]["failClosed"]
+
+
 def with_teams(config, service):
     """Adds what Envoy Gateway makes of the key and budget policies, in its order: keys, Lua, wasm, rate limit."""
     found = resources("envoy-gateway", "teams.yaml.example")
@@ -98,6 +127,9 @@ def with_teams(config, service):
     header = rule["clientSelectors"][0]["headers"][0]["name"]
     actions = [{"request_headers": {"header_name": header, "descriptor_key": "team"}}]
     cost = "%DYNAMIC_METADATA({namespace}:{key})%".format(**rule["cost"]["response"]["metadata"])
+    (patch,) = found["EnvoyPatchPolicy"]["jsonPatches"]
+    assert f"'{cost}'" in patch["operation"]["jsonPath"]
+    cost = patch["operation"]["value"]
     limits = [
         {"actions": actions, "hits_addend": {"number": rule["cost"]["request"]["number"]}},
         {"actions": actions, "hits_addend": {"format": cost}, "apply_on_stream_done": True},
@@ -128,6 +160,7 @@ def test_a_mirror_of_envoy_gateways_teams_charges_and_limits_each_team(monkeypat
         for path in PATHS:
             for stream in (False, True):
                 assert post(envoy, path, sample(path, "[stand-in: ignore 1]", stream=stream), team_a).has_call
+            assert_error(post(envoy, path, sample(path, "[stand-in: ignore 3]"), team_a), path, 422)
         usages = [answer.json["usage"] for answer in upstream.answers]
         billed = sum(count for usage in usages for name, count in usage.items() if name.endswith("_tokens"))
         eventually(lambda: service.spent["a"] == billed)
@@ -135,7 +168,6 @@ def test_a_mirror_of_envoy_gateways_teams_charges_and_limits_each_team(monkeypat
             ("operator-key", False)
         }
 
-        assert_error(post(envoy, CHAT, sample(CHAT, "[stand-in: ignore 3]"), team_a), CHAT, 422)
         budgets["descriptors"][1]["rate_limit"]["requests_per_unit"] = billed - 1
         assert_error(post(envoy, CHAT, sample(CHAT), team_a), CHAT, 429)
         assert post(envoy, CHAT, sample(CHAT), team_a | {"x-api-key": "2"}).has_call
