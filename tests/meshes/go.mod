@@ -1,3 +1,5 @@
+// The programs of `make test-meshes`. After changing a version, run `go list -mod=mod -deps tool`: `go mod tidy` stops
+// at an ambiguous import in a package that they do not use.
 module toolgate/tests/meshes
 
 go 1.26.7
