@@ -59,6 +59,37 @@ fn calls_are_told_apart_however_a_server_marks_them() {
 }
 
 #[test]
+fn a_call_in_the_form_before_tools_is_checked_and_given_once() {
+    let (arguments, blank) = (r#"{"city":"A"}"#, json!({"function_call": {"name": "", "arguments": ""}}));
+    let older = |name: Option<&str>, arguments| json!({"function_call": {"name": name, "arguments": arguments}});
+    for deltas in [
+        vec![blank, older(Some("Weather"), r#"{"city":"#), older(None, r#""A"}"#)],
+        vec![merged(older(Some("weather"), arguments), piece(Some(0), Some("1"), Some("weather"), arguments))],
+    ] {
+        for played in streamed(&deltas, Some("function_call")) {
+            assert_eq!(played.gathered().calls, [("weather".into(), json!({"city": "A"}))]);
+            assert!(!played.reply.text().contains(r#""function_call":"#));
+        }
+    }
+}
+
+#[test]
+fn a_second_choice_is_never_dropped_unseen() {
+    let choice = |reply: &Value| completion(reply)["choices"][0].take();
+    let split = merged(completion(&prose()), json!({"choices": [choice(&prose()), choice(&reply(&[weather_call()]))]}));
+    for (path, asked) in unforced(json!({})).filter(|(_, asked)| asked["stream"] != true) {
+        assert!(play_chat(path, &asked, &[whole(&split)]).error_message().contains("several choices"));
+    }
+    for count in [json!(2), json!("2")] {
+        assert!(
+            play_chat(CHAT, &request(CHAT, json!({"n": count})), &[]).error_message().contains("checks one choice")
+        );
+    }
+    let unchecked = request(CHAT, json!({"n": 2, "tools": null}));
+    assert_eq!(play_chat(CHAT, &unchecked, &[whole(&split)]).reply.json(), split);
+}
+
+#[test]
 fn a_stream_that_ends_early_or_for_no_known_reason_never_looks_finished() {
     for reason in [None, Some(""), Some("error"), Some("abort"), Some("insufficient_system_resource")] {
         for played in streamed(&[json!({"content": "Mild"})], reason) {
@@ -154,6 +185,19 @@ fn signatures_return_to_the_upstream_and_reasoning_does_where_it_is_needed() {
 }
 
 #[test]
+fn the_pieces_of_a_reasoning_detail_return_as_one() {
+    let piece =
+        |text: &str, signature: Option<&str>| json!({"type": "reasoning.text", "text": text, "signature": signature});
+    let mut first = completion(&reply(&[weather_call()]));
+    first["choices"][0]["message"]["reasoning_details"] =
+        json!([piece("H", None), piece("m \"", None), piece("", Some("s")), piece("So", Some("t"))]);
+    assert_eq!(
+        sent_back(MESSAGES, "anthropic/other", &first)["reasoning_details"],
+        json!([piece("Hm \"", Some("s")), piece("So", Some("t"))])
+    );
+}
+
+#[test]
 fn a_stored_signature_of_version_1_opens() {
     let signature = "toolgate.chat1.eyJyZWFzb25pbmdfZGV0YWlscyI6WzFdLCJleHRyYV9jb250ZW50IjoyfQ";
     let said = json!({"role": "assistant", "content": [{"type": "thinking", "thinking": "", "signature": signature}, weather_call()]});
@@ -195,6 +239,8 @@ fn each_error_reaches_each_client_in_its_own_shape() {
         json!({"error": {"message": "Slow down.", "type": "requests", "code": "rate_limit_exceeded", "own": 1}});
     assert_eq!(failing(MESSAGES, 429, &limited).error()["type"], "rate_limit_error");
     assert_eq!(failing(CHAT, 429, &limited).reply.json(), limited);
+    let listed = json!({"object": "error", "message": {"detail": [{"loc": ["body", "user"]}]}});
+    assert!(failing(MESSAGES, 422, &listed).error_message().contains(r#"["body","user"]"#));
     for overflow in [
         json!({"error": {"message": "Too much.", "code": "context_length_exceeded"}}),
         json!({"object": "error", "message": "This model's maximum context length is 8192 tokens."}),
