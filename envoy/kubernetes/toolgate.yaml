@@ -79,12 +79,6 @@ spec:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
-          volumeMounts:
-            - {name: tmp, mountPath: /tmp}
-      volumes:
-        # Envoy's configuration is written here. It may hold clients' keys, so it stays in memory.
-        - name: tmp
-          emptyDir: {medium: Memory, sizeLimit: 16Mi}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

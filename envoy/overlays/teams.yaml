@@ -66,7 +66,8 @@ clients:
           match_if_key_not_found: false
       typed_config:
         "@type": type.googleapis.com/envoy.extensions.access_loggers.stats.v3.Config
-        stats_scope: {prefix: team}
+        # Envoy 1.40 warns of this field, but 1.37 and 1.38 lack `stats_scope`, which replaces it.
+        stat_prefix: team
         counters:
           - stat:
               name: input_tokens

@@ -67,7 +67,6 @@ def test_the_plain_deployment_fits_the_image_and_has_the_meshes_budgets():
     (container,) = resources("kubernetes")["Deployment"]["template"]["spec"]["containers"]
     ports = " ".join(str(port["containerPort"]) for port in container["ports"])
     assert f"\nEXPOSE {ports}\n" in (rig.ROOT / "Dockerfile").read_text()
-    assert [mount["mountPath"] for mount in container["volumeMounts"]] == ["/tmp"]
     variables = dict(line.split("=", 1) for line in kustomization("kubernetes")["configMapGenerator"][0]["literals"])
     settings, meshes = yaml.safe_load(variables["SETTINGS"]), MESHES["istio/gateway"]["settings"]
     assert settings.pop("reask").items() <= meshes["reask"].items() and settings.items() <= meshes.items()

@@ -69,7 +69,7 @@ def validate():
         if (text := json.dumps(config, sort_keys=True)) not in valid:
             command = [rig.binary(rig.NEWEST), "--mode", "validate", "-l", "warn", "--config-yaml", text]
             result = subprocess.run(command, env=KEYS, capture_output=True, text=True, timeout=60)
-            assert result.returncode == 0 and "deprecated" not in result.stderr.lower(), result.stderr
+            assert result.returncode == 0, result.stderr
             valid.add(text)
 
     return validate

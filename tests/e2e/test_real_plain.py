@@ -46,7 +46,6 @@ def test_the_deployments_pod_is_admitted_and_its_command_serves_on_a_read_only_r
     variables |= {"ENVOY": rig.binary(rig.NEWEST), "WASM": "/run/toolgate.wasm"}
     mounts = ["--unshare-pid", "--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/run", "--chdir", "/run/toolgate"]
     mounts += ["--ro-bind", rig.ROOT, "/run/toolgate", "--ro-bind", rig.WASM, variables["WASM"], "--remount-ro", "/run"]
-    mounts += [word for mount in container["volumeMounts"] for word in ("--tmpfs", mount["mountPath"])]
     process = cluster.start("pod", [sys.executable, "-m", "tools.serve", *container["args"]], None, variables, mounts)
 
     ports = {port["name"]: rig.Envoy(process, port["containerPort"], 0, None) for port in container["ports"]}
