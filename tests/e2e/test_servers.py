@@ -138,6 +138,9 @@ class Responses(OpenAI):
             request["tool_choice"] = {"type": "function", "name": choice} if choice in tools else choice or "auto"
         if self.stream:
             with self.api.responses.stream(**request) as events:
+                # The SDK leaves a failed response to its caller.
+                for failed in (event.response.error for event in events if event.type == "response.failed"):
+                    raise RuntimeError(failed.message)
                 response = events.get_final_response()
         else:
             response = self.api.responses.create(**request)
@@ -171,14 +174,33 @@ def server(request, api):
 
 
 @pytest.fixture
-def client(server, path, stream):
+def client(server, api, path, stream):
     envoy, model = server
-    return {MESSAGES: Messages, CHAT: Chat, RESPONSES: Responses}[path](envoy.url, model, stream)
+    client = {MESSAGES: Messages, CHAT: Chat, RESPONSES: Responses}[path](envoy.url, model, stream)
+    if api == "messages":
+        client.ask = excusing_the_model(client.ask)
+    before = server_errors(envoy)
+    yield client
+    assert server_errors(envoy) == before
 
 
-def server_errors(server):
+def excusing_the_model(ask):
+    """No grammar holds a model on these servers' Messages endpoints, so toolgate's error can be the right ending."""
+
+    def excused(*arguments, **options):
+        try:
+            return ask(*arguments, **options)
+        except (anthropic.APIError, openai.APIError, RuntimeError) as error:
+            if "toolgate made 3 attempts" in str(error):
+                pytest.xfail("the model failed three times, and the client was told")
+            raise
+
+    return excused
+
+
+def server_errors(envoy):
     """How often the server has answered 500, as Ollama does when its runner crashes. A re-ask would hide that."""
-    return server[0].admin("/stats?filter=^cluster.upstream.upstream_rq_500$")
+    return envoy.admin("/stats?filter=^cluster.upstream.upstream_rq_500$")
 
 
 def asked(words):
@@ -217,15 +239,12 @@ def test_a_nested_pydantic_model(client):
     Resident.model_validate_json(client.ask(asked(words), schema=Resident.model_json_schema()).text)
 
 
-def test_a_digit_class_in_a_tool(client, server):
-    before, tools = server_errors(server), {"find_flight": ("Finds a flight by its number.", FLIGHT)}
+def test_a_digit_class_in_a_tool(client):
+    tools = {"find_flight": ("Finds a flight by its number.", FLIGHT)}
     turn = client.ask(asked("Find flight LH123."), "find_flight", tools=tools, strict=True)
-    assert server_errors(server) == before
     assert_valid_calls(turn, tools)
 
 
-def test_a_digit_class_in_an_answer(client, server):
-    before = server_errors(server)
+def test_a_digit_class_in_an_answer(client):
     turn = client.ask(asked("Record this flight: LH123."), schema=FLIGHT)
-    assert server_errors(server) == before
     jsonschema.validate(json.loads(turn.text), FLIGHT)
