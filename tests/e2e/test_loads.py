@@ -14,6 +14,7 @@ from collections import Counter
 import pytest
 from support import (
     CHAT,
+    CITY,
     MESSAGES,
     MODEL,
     RESPONSES,
@@ -95,15 +96,15 @@ def streams(envoy, upstream):
 @pytest.mark.parametrize("path", [MESSAGES, CHAT])
 def test_open_streams_do_not_keep_their_largest_event(streams, path):
     # A model that does not think: where thinking may follow, a Chat stream keeps its text, to bind the thinking to it.
-    # And no tools for Chat, since a checked stream keeps its text too, for a re-ask to quote.
-    request = sample(path, forced=False, model="claude-haiku-4-5", **({"tools": []} if path == CHAT else {}))
-    streams.open(path, request, count=50, words="x" * 8 * MB)
+    streams.open(path, sample(path, forced=False, model="claude-haiku-4-5"), count=50, words="x" * 8 * MB)
     assert not streams.refused
     streams.finish()
 
 
-def test_the_text_that_checked_streams_keep_counts_against_the_heap(streams):
-    streams.open(CHAT, sample(CHAT, forced=False, model="claude-haiku-4-5"), count=50, words="x" * 8 * MB)
+def test_the_answers_that_checked_streams_keep_count_against_the_heap(streams):
+    answer = {"type": "json_schema", "json_schema": {"name": "place", "schema": CITY}}
+    request = sample(CHAT, forced=False, model="claude-haiku-4-5", tools=[], response_format=answer)
+    streams.open(CHAT, request, count=50, words=json.dumps({"city": "x" * 4 * MB}))
     assert len(streams.admitted) >= 10 and list(streams.refused) == [503]
     streams.finish()
 
