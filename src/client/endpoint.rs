@@ -166,7 +166,8 @@ impl Endpoint {
             candidates.find_map(|it| Some((it, (it.route)(path, config)?)))
         };
         // Envoy's routes let the upstream's own base path through, so it must not be a way around the filter.
-        let under_base = || route(&["/v1", path.strip_prefix(&config.upstream.base_path)?].concat());
+        let own_base = Some(&*config.upstream.base_path).filter(|base| *base != "/v1");
+        let under_base = || route(&["/v1", path.strip_prefix(own_base?)?].concat());
         let (endpoint, upstream_path) = route(path).or_else(under_base)?;
         let target = if config.upstream.api == Protocol::Chat {
             // Anthropic's SDKs add this for their betas, and Gemini refuses it.

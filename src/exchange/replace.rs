@@ -7,8 +7,7 @@ use crate::{
         openai::{self, unserved},
     },
     json::{self, Document},
-    limits,
-    messages::{self},
+    limits, messages,
     report::Outcome,
     upstream::Reader,
 };

@@ -36,7 +36,7 @@ impl Watch {
     }
 
     pub fn has_tokens(&self) -> bool {
-        self.reader.tokens().0.all_input() > 0
+        self.reader.has_tokens()
     }
 
     pub fn close(self, report: &mut Report) {

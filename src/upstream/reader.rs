@@ -99,6 +99,11 @@ impl Reader {
         (tokens, is_estimated)
     }
 
+    /// Whether the request's input has been counted or guessed.
+    pub fn has_tokens(&self) -> bool {
+        self.tokens().0.all_input() > 0
+    }
+
     /// About how much it takes to keep all that has been read.
     pub fn content_bytes(&self) -> usize {
         self.splitter.pending() + self.reading.decoder.tally().content_bytes

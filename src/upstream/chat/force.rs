@@ -45,7 +45,7 @@ pub(super) fn count_usage(request: &mut Request, config: &Config) {
     if config.upstream.stream_options && request.field("stream") == Some("true") {
         let sent = request.field("stream_options").and_then(|options| Document::parse(options).ok());
         let options = sent.as_ref().map(Document::root);
-        if options.and_then(|options| options.get("include_usage")).is_none_or(|flag| flag.raw() != "true") {
+        if !options.is_some_and(|options| options.is_true("include_usage")) {
             let options = Json::amended(options, &[("include_usage", Json::of(true))]);
             request.set("stream_options", options);
         }

@@ -188,8 +188,7 @@ fn has_citations(request: Node) -> bool {
     fn content(holder: Node<'_>) -> impl Iterator<Item = Node<'_>> {
         holder.get("content").into_iter().flat_map(Node::children)
     }
-    let is_cited =
-        |block: Node| block.get("citations").and_then(|it| it.get("enabled")).is_some_and(|it| it.raw() == "true");
+    let is_cited = |block: Node| block.get("citations").is_some_and(|citations| citations.is_true("enabled"));
     let mut blocks = request.get("messages").into_iter().flat_map(Node::children).flat_map(content);
     let mut tools = request.get("tools").into_iter().flat_map(Node::children);
     tools.any(is_cited) || blocks.any(|block| is_cited(block) || content(block).any(is_cited))
