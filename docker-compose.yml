@@ -5,6 +5,8 @@ services:
       STAND_IN: http://stand-in:10001
       # These come from your shell or from .env, if they are set. See docs/envoy.md.
       UPSTREAM:
+      UPSTREAMS:
+      FAILOVER:
       SETTINGS:
       OVERLAYS:
       CLIENT_KEYS:

@@ -97,7 +97,7 @@ static_resources:
                               - name: ":path"
                                 string_match:
                                   safe_regex:
-                                    regex: '[^?]*/(messages(/count_tokens|/batches)?|chat/completions|responses(/input_tokens)?|models(/[^?]+)?)/*(\?.*)?'
+                                    regex: '[^?]*/(messages(/count_tokens|/batches)?|completions|embeddings|responses(/input_tokens|/compact)?|models(/[^?]+)?)/*(\?.*)?'
                           # This holds for replies too.
                           request_body_buffer_limit: 335544320
                           typed_per_filter_config:

@@ -3,6 +3,7 @@
 
 use crate::{
     failure::{Failure, Result},
+    json::Document,
     limits,
 };
 use std::{cell::Cell, rc::Rc};
@@ -83,6 +84,12 @@ impl Heap {
             return Err(self.never_fits());
         }
         if self.has_room(buffers, size) { Ok(()) } else { Err(Failure::out_of_memory()) }
+    }
+
+    /// The same, for making a request of this body.
+    pub fn make_room_for(self, body: &Document) -> Result<()> {
+        const PIECES: usize = 8;
+        self.make_room(PIECES, body.working_bytes() / PIECES)
     }
 
     pub fn never_fits(self) -> Failure {

@@ -46,6 +46,10 @@ clients:
             dialect: "%FILTER_STATE(wasm.toolgate.dialect:PLAIN)%"
             outcome: "%FILTER_STATE(wasm.toolgate.outcome:PLAIN)%"
             model: "%FILTER_STATE(wasm.toolgate.model:PLAIN)%"
+            upstream: "%FILTER_STATE(wasm.toolgate.upstream:PLAIN)%"
+            model_id: "%FILTER_STATE(wasm.toolgate.model_id:PLAIN)%"
+            error: "%FILTER_STATE(wasm.toolgate.error:PLAIN)%"
+            tool: "%FILTER_STATE(wasm.toolgate.tool:PLAIN)%"
             forced: "%FILTER_STATE(wasm.toolgate.forced:PLAIN)%"
             promise: "%FILTER_STATE(wasm.toolgate.promise:PLAIN)%"
             reasks_answered: "%FILTER_STATE(wasm.toolgate.reasks_answered:PLAIN)%"
@@ -55,6 +59,7 @@ clients:
             cache_read: &cache-read "%FILTER_STATE(wasm.toolgate.cache_read:PLAIN)%"
             cache_write: &cache-write "%FILTER_STATE(wasm.toolgate.cache_write:PLAIN)%"
             total: "%FILTER_STATE(wasm.toolgate.total:PLAIN)%"
+            cost_microdollars: "%FILTER_STATE(wasm.toolgate.cost_microdollars:PLAIN)%"
             estimated: "%FILTER_STATE(wasm.toolgate.estimated:PLAIN)%"
             first_token_ms: "%FILTER_STATE(wasm.toolgate.first_token_ms:PLAIN)%"
     # Gives envoy_team_input_tokens{team, model} and three more. Envoy 1.36 lacks this logger.

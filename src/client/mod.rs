@@ -4,29 +4,32 @@ mod api;
 mod endpoint;
 pub mod messages;
 pub mod openai;
+mod target;
 
 pub use api::Api;
 #[cfg(target_arch = "wasm32")]
 pub use endpoint::ENDPOINTS;
-pub use endpoint::{ANTHROPIC_ONLY, Endpoint};
+pub use endpoint::{ANTHROPIC_ONLY, Endpoint, ModelPlace};
+pub use target::Target;
 
 use crate::{
     config::Config,
-    failure::Result,
     gate::{Gate, Scope},
     headers::Headers,
-    json::{Document, Json, Node},
+    json::{Json, Node},
     memory::Heap,
     messages::{EventWriter, Framing, Stops},
     platform::{Operation, Paths},
     upstream::Decoding,
 };
-use std::borrow::Cow;
+use std::rc::Rc;
 
 /// What an endpoint may know, besides the body, while it prepares a request.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
-    pub config: &'a Config,
+    /// The settings for the upstream that serves the model.
+    pub config: &'a Rc<Config>,
+    pub target: Target<'a>,
     pub headers: &'a Headers,
     pub scope: Scope,
     /// The request asks only how many tokens it has.
@@ -41,13 +44,6 @@ impl Context<'_> {
     pub fn operation(&self, framing: Framing) -> Operation {
         if self.counts_tokens { Operation::CountTokens } else { Operation::Message(framing) }
     }
-
-    /// The parsed body, if there is room to make a request of it.
-    pub fn admit<'t>(&self, document: Document<'t>) -> Result<Document<'t>> {
-        const PIECES: usize = 8;
-        self.heap.make_room(PIECES, document.working_bytes() / PIECES)?;
-        Ok(document)
-    }
 }
 
 /// A request that is ready for the upstream, and what is needed to handle its reply.
@@ -55,8 +51,6 @@ impl Context<'_> {
 pub struct Prepared {
     /// `None` if the body goes as it came.
     pub body: Option<String>,
-    /// The name of the model's row.
-    pub model: Option<Cow<'static, str>>,
     /// `None` if the reply is not checked.
     pub gate: Option<Box<Gate>>,
     pub stops: Stops,

@@ -1,6 +1,7 @@
 //! The filter's settings. `docs/configuration.md` describes each.
 
 mod protobuf;
+mod routing;
 mod settings;
 
 use crate::{
@@ -10,7 +11,8 @@ use crate::{
     platform::Platform,
     report::Field,
 };
-use std::{collections::BTreeMap, time::Duration};
+use routing::Pattern;
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
 /// Stands for the allowed tools in the instruction and the correction.
 const TOOLS_PLACEHOLDER: &str = "{tools}";
@@ -20,7 +22,8 @@ const INSTRUCTION: &str = "A tool call is required in this turn: call {tools}. S
 const CORRECTION: &str = "That reply was not accepted, because this turn requires a call to {tools}. Make that call \
     now, and write no other text.";
 
-/// All the settings.
+/// All the settings, as they hold for one upstream.
+#[derive(Clone)]
 pub struct Config {
     /// Empty means all.
     hosts: Vec<String>,
@@ -28,6 +31,11 @@ pub struct Config {
     pub(crate) forcing: Forcing,
     pub(crate) reask: Reasking,
     pub(crate) upstream: Upstream,
+    /// The settings for each of `upstreams`. Only the default upstream's settings list them.
+    further: Vec<Rc<Config>>,
+    pub(crate) before_body: BeforeBody,
+    /// The filter only fits requests that another has checked and counted.
+    pub(crate) is_behind_toolgate: bool,
     /// By name in lower case.
     pub(crate) aliases: BTreeMap<String, String>,
     pub(crate) models: Models,
@@ -56,6 +64,7 @@ impl Check {
 }
 
 /// The settings under `forcing`.
+#[derive(Clone)]
 pub(crate) struct Forcing {
     pub always_rewrite: bool,
     pub attempts: u64,
@@ -64,6 +73,7 @@ pub(crate) struct Forcing {
 }
 
 /// What stands around each mention of the tools, already escaped.
+#[derive(Clone)]
 pub(crate) struct Wording(Vec<String>);
 
 impl Wording {
@@ -76,8 +86,28 @@ impl Wording {
     }
 }
 
-/// The settings under `upstream`.
+/// What is settled by a request's headers, which go on before its body shows which upstream it is for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct BeforeBody {
+    /// The upstream depends on the model.
+    pub is_routed: bool,
+    /// The default upstream speaks Chat. A client's key is meant for that one.
+    pub wants_bearer: bool,
+    pub all_speak_chat: bool,
+}
+
+/// The settings under `upstream`, or under one name in `upstreams`.
+#[derive(Clone)]
 pub(crate) struct Upstream {
+    pub name: String,
+    /// `None` for all that no other upstream claims.
+    models: Option<Vec<Pattern>>,
+    /// This upstream's own ids, by the ids that others use, in lower case.
+    model_ids: BTreeMap<String, String>,
+    /// The `Host` of a re-ask.
+    pub reask_authority: Option<String>,
+    /// More of the client's headers for a re-ask that goes straight to the cluster, in lower case.
+    pub reask_headers: Vec<String>,
     pub api: Protocol,
     /// What stands before `/chat/completions` and `/models`, for a Chat upstream.
     pub base_path: String,
@@ -98,11 +128,9 @@ pub(crate) enum Protocol {
 }
 
 /// The settings under `reask`.
+#[derive(Clone)]
 pub(crate) struct Reasking {
     pub cluster: Option<String>,
-    pub authority: Option<String>,
-    /// More of the client's headers for a re-ask that goes straight to the cluster, in lower case.
-    pub headers: Vec<String>,
     /// For all of a request's re-asks together.
     pub timeout: Duration,
     pub memory_bytes: u64,
@@ -119,21 +147,11 @@ impl Default for Config {
                 instruction: Wording::new(INSTRUCTION),
                 correction: Wording::new(CORRECTION),
             },
-            reask: Reasking {
-                cluster: None,
-                authority: None,
-                headers: Vec::new(),
-                timeout: Duration::from_secs(280),
-                memory_bytes: 256 << 20,
-            },
-            upstream: Upstream {
-                api: Protocol::Messages,
-                base_path: "/v1".into(),
-                enforces: false,
-                stream_options: true,
-                platform: Platform::default(),
-                structured_outputs: true,
-            },
+            reask: Reasking { cluster: None, timeout: Duration::from_secs(280), memory_bytes: 256 << 20 },
+            upstream: Upstream::named(Upstream::DEFAULT),
+            further: Vec::new(),
+            before_body: BeforeBody::default(),
+            is_behind_toolgate: false,
             aliases: BTreeMap::new(),
             models: Models::default(),
             default_max_tokens: None,
@@ -145,28 +163,66 @@ impl Default for Config {
     }
 }
 
+impl Upstream {
+    /// The name of the one under `upstream`.
+    const DEFAULT: &str = "default";
+
+    fn named(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            models: None,
+            model_ids: BTreeMap::new(),
+            reask_authority: None,
+            reask_headers: Vec::new(),
+            api: Protocol::Messages,
+            base_path: "/v1".into(),
+            enforces: false,
+            stream_options: true,
+            platform: Platform::default(),
+            structured_outputs: true,
+        }
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.name == Self::DEFAULT
+    }
+}
+
 impl Config {
     /// The error is a line for the log, which names the setting.
     pub fn parse(settings: &[u8]) -> std::result::Result<Self, String> {
-        let mut config = Self::default();
-        settings::read(&mut config, settings)
-            .map_err(|failure| failure.message.replace("The body", "The configuration"))?;
-        let Upstream { api, enforces, structured_outputs, platform, base_path, .. } = &config.upstream;
-        match api {
-            Protocol::Chat if platform.edits_bodies() => {
-                return Err("upstream.vertex: this needs `api: messages`.".into());
+        let (mut config, further) =
+            settings::read(settings).map_err(|failure| failure.message.replace("The body", "The configuration"))?;
+        let speaks_chat = |upstream: &Upstream| upstream.api == Protocol::Chat;
+        config.before_body = BeforeBody {
+            is_routed: !further.is_empty() || config.upstream.models.is_some(),
+            wants_bearer: speaks_chat(&config.upstream),
+            all_speak_chat: speaks_chat(&config.upstream) && further.iter().all(speaks_chat),
+        };
+        if config.is_behind_toolgate {
+            config.check = Check::Off;
+        }
+        let further = further.into_iter().map(|upstream| Self { upstream, ..config.clone() }.fitted().into()).collect();
+        Ok(Self { further, ..config.fitted() })
+    }
+
+    /// Carries what the settings say of the upstream into the aliases and the models' rows.
+    fn fitted(mut self) -> Self {
+        let Upstream { enforces, structured_outputs, model_ids, .. } = &self.upstream;
+        for id in self.aliases.values_mut() {
+            if let Some(own) = model_ids.get(&id.to_lowercase()) {
+                id.clone_from(own);
             }
-            Protocol::Messages if base_path != "/v1" => {
-                return Err("upstream.base_path: this needs `api: chat`.".into());
-            }
-            _ => {}
+        }
+        for (id, own) in model_ids {
+            self.aliases.entry(id.clone()).or_insert_with(|| own.clone());
         }
         // Claude's rows say what Claude takes, whoever serves it.
-        config.models.change_all(|row| {
+        self.models.change_all(|row| {
             row.forces_natively |= *enforces && !row.is_claude;
             row.structured_outputs = *structured_outputs && (row.structured_outputs || (*enforces && !row.is_claude));
         });
-        Ok(config)
+        self
     }
 
     /// Whether a forced choice goes to this model as it is.
@@ -176,6 +232,10 @@ impl Config {
 
     pub(crate) fn heap_limit(&self) -> u64 {
         Heap::limit_for(self.reask.memory_bytes, self.max_request_bytes.min(self.max_buffered_bytes))
+    }
+
+    pub(crate) fn publishes(&self, field: &str) -> bool {
+        self.filter_state.iter().any(|listed| listed.name == field)
     }
 
     pub(crate) fn names_hosts(&self) -> bool {
@@ -193,6 +253,11 @@ impl Config {
             Some(suffix) => name.ends_with(suffix) || authority.ends_with(suffix),
             None => host == name || *host == authority,
         })
+    }
+
+    /// The id under which this upstream serves what was sent to another as `id`.
+    pub(crate) fn own_id<'a>(&'a self, id: &'a str) -> &'a str {
+        self.upstream.model_ids.get(&id.to_lowercase()).map_or(id, String::as_str)
     }
 
     pub(crate) fn alias(&self, model: &str) -> Option<&str> {

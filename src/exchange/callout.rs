@@ -1,7 +1,10 @@
 //! What a re-ask carries. A callout skips the route of its request, and so brings its own path, host and credentials.
 
-use super::{Host, Shared};
-use crate::{config::Protocol, headers::JSON};
+use super::{Host, Shared, destination::UPSTREAM_HEADER};
+use crate::{
+    config::{Config, Protocol},
+    headers::JSON,
+};
 
 /// Stands for a key that stays behind. A Chat server that takes any token, as local ones do, may still demand one.
 const WITHHELD_BEARER: &str = "Bearer withheld-by-toolgate";
@@ -52,7 +55,11 @@ pub(super) fn headers(shared: &Shared, host: &impl Host) -> Vec<(String, String)
         headers.push(("authorization", WITHHELD_BEARER));
     }
     let own = [(":path", &*shared.upstream_path), ("content-type", JSON)];
-    let authority = shared.config.reask.authority.as_deref().map(|authority| (":authority", authority));
+    let upstream = &shared.config.upstream;
+    let authority = upstream.reask_authority.as_deref().map(|authority| (":authority", authority));
+    // Filter state does not reach a callout, so the routes behind `reask.cluster` go by a header.
+    let is_rerouted = shared.config.before_body.is_routed && shared.config.reask.cluster.is_some();
+    headers.extend(is_rerouted.then_some((UPSTREAM_HEADER, &*upstream.name)));
     let needed = shared.endpoint.upstream_headers(&shared.headers, &shared.config);
     for (name, value) in needed.iter().map(|(name, value)| (*name, &**value)).chain(own).chain(authority) {
         headers.retain(|(other, _)| *other != name);
@@ -65,11 +72,11 @@ pub(super) fn headers(shared: &Shared, host: &impl Host) -> Vec<(String, String)
 /// Otherwise it must hold nothing that the route may have removed, such as a key. So only Anthropic's own key
 /// goes, and only to the host whose certificate is Anthropic's. The route's headers cannot be read by then.
 fn is_carried(name: &str, value: &str, shared: &Shared, host: &impl Host) -> bool {
-    let settings = &shared.config.reask;
+    let Config { reask, upstream, .. } = &*shared.config;
     match name {
         ":method" | ":authority" => true,
         _ if name.starts_with(':') || name.starts_with("x-envoy-") || HOP_BY_HOP.contains(&name) => false,
-        _ if settings.cluster.is_some() || settings.headers.iter().any(|named| named == name) => true,
+        _ if reask.cluster.is_some() || upstream.reask_headers.iter().any(|named| named == name) => true,
         "authorization" | "x-api-key" => {
             let is_anthropics = value.split_ascii_whitespace().last().is_some_and(|key| key.starts_with("sk-ant-"));
             is_anthropics && host.upstream_name().is_some_and(|name| format!(".{name}").ends_with(".anthropic.com"))

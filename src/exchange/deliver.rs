@@ -4,8 +4,9 @@ use super::{Chunk, Host, Reask, Shared, Stage, Step, Transition, head::Head};
 use crate::{
     failure::{Failure, Result},
     gate::{Gate, Next},
+    headers::{EVENT_STREAM, Headers},
     limits,
-    messages::{Event, EventWriter, Framing, Stop, Stops, Tokens},
+    messages::{Event, EventWriter, Framing, Stop, Stops},
     report::{Outcome, Report},
     upstream::Reader,
 };
@@ -17,8 +18,6 @@ pub(super) struct Delivery {
     reads: Framing,
     reader: Reader,
     stops: Stops,
-    /// What the re-asks cost.
-    reask_tokens: Tokens,
     pub gate: Option<Box<Gate>>,
     pub client: Client,
 }
@@ -46,7 +45,7 @@ impl Delivery {
             gate.stream_live();
         }
         let client = Client { writer, framing: writes, has_content: false, outcome: None, failure: None };
-        Self { head, reads, reader, stops, reask_tokens: Tokens::default(), gate, client }
+        Self { head, reads, reader, stops, gate, client }
     }
 
     pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
@@ -73,8 +72,9 @@ impl Delivery {
         self.gate.as_mut().map_or(Next::Deliver, |gate| gate.next(nonce, &mut self.client))
     }
 
-    /// Takes the body of a re-ask's successful reply. An error is what is wrong with it.
-    pub fn read_answer(&mut self, body: &[u8], framing: Framing, shared: &Shared) -> Result<()> {
+    /// Takes a re-ask's successful reply. An error is what is wrong with it.
+    pub fn read_answer(&mut self, headers: &Headers, body: &[u8], shared: &mut Shared) -> Result<()> {
+        let framing = Framing::of(headers.has_type(EVENT_STREAM));
         // The whole of it is read first, so that the gate gets nothing of one that breaks half way.
         let (mut reader, mut failure) = (shared.reader(false), None);
         reader.all(body, framing, &mut |event| {
@@ -82,7 +82,7 @@ impl Delivery {
                 failure = Some(reason.clone());
             }
         });
-        self.reask_tokens = self.reask_tokens.plus(reader.tokens().0);
+        shared.report.bill_at(shared.prices_of(headers), reader.tokens().0);
         failure.map_or(Ok(()), Err)?;
         self.stops.restart();
         self.read(|_, each| shared.reader(false).all(body, framing, each));
@@ -117,7 +117,7 @@ impl Delivery {
     pub fn take(&mut self, shared: &mut Shared, host: &impl Host) -> String {
         let written = self.client.take();
         if self.client.has_content && !written.is_empty() {
-            shared.note_content(host);
+            shared.note_content(self.client.framing, host);
         }
         written
     }
@@ -136,8 +136,10 @@ impl Delivery {
 
     pub fn close(self, report: &mut Report) {
         report.outcome = self.client.outcome.unwrap_or(report.outcome);
-        (report.tokens, report.is_estimated) = self.reader.tokens();
-        report.tokens = report.tokens.plus(self.reask_tokens);
+        self.reader.bill(report);
+        if let Some(failure) = &self.client.failure {
+            report.note_error(failure);
+        }
         if let Some(gate) = self.gate {
             gate.close(report);
         }

@@ -9,6 +9,8 @@ pub trait Host {
     fn body(&self) -> Vec<u8>;
     /// Since 1970.
     fn now(&self) -> Duration;
+    /// When the request began.
+    fn request_time(&self) -> Duration;
     /// All the bytes that the VM has allocated.
     fn heap_bytes(&self) -> u64;
     /// The cluster that the request was routed to.
@@ -65,6 +67,8 @@ pub enum Action {
     Reset,
     /// Set the filter state `wasm.toolgate.NAME`.
     SetState(&'static str, String),
+    /// Have the request's route chosen anew, by the filter state.
+    RouteAgain,
     /// Log a warning, which holds none of the client's text.
     Warn(String),
 }

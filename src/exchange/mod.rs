@@ -2,6 +2,7 @@
 
 mod callout;
 mod deliver;
+mod destination;
 mod head;
 mod host;
 mod reask;
@@ -93,7 +94,6 @@ impl Exchange {
             return None;
         }
         let mut shared = Shared::new(config, budgets, endpoint, headers, upstream_path);
-        shared.began = config.filter_state.iter().any(|field| field.is_timed()).then(|| host.now());
         let (stage, step) = Receiving::begin(end_of_stream, &mut shared, host);
         Some((Self { stage, shared, held_reply: None, is_reply_under_way: false, late_status: None }, step))
     }
@@ -190,7 +190,7 @@ impl Exchange {
             shared.report.outcome = Outcome::Broken;
         }
         if is_awaiting_model && shared.report.outcome == Outcome::ClientLeft {
-            shared.report.tokens.input += Tokens::guess_input(shared.request_bytes);
+            shared.report.bill(Tokens { input: Tokens::guess_input(shared.request_bytes), ..Tokens::default() });
             shared.report.is_estimated = true;
         }
         let mut actions: Vec<_> = if is_published { Vec::new() } else { shared.published().collect() };

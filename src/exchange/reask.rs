@@ -4,8 +4,8 @@ use super::{Action, Callout, Chunk, Delivery, Host, Replacement, Shared, Stage, 
 use crate::{
     failure::{Failure, Result},
     gate::{FirstRequest, Next},
-    headers::{EVENT_STREAM, Headers},
-    messages::{self, Framing},
+    headers::Headers,
+    messages,
     report::{Outcome, ReaskFailure, Report},
     upstream::Reader,
 };
@@ -115,14 +115,14 @@ impl Reask {
     }
 
     /// Hands the callout's reply to the gate.
-    fn read(&mut self, headers: &Headers, shared: &Shared, host: &impl Host) -> Result<()> {
+    fn read(&mut self, headers: &Headers, shared: &mut Shared, host: &impl Host) -> Result<()> {
         if headers.0.is_empty() {
             return Err(Failure::new(502, "toolgate asked the upstream again, and got no answer."));
         }
         let body = host.body();
         match headers.status() {
             200 if !shared.heap(host).has_room(Reader::COPIES, body.len()) => Err(Failure::out_of_memory()),
-            200 => self.delivery.read_answer(&body, Framing::of(headers.has_type(EVENT_STREAM)), shared),
+            200 => self.delivery.read_answer(headers, &body, shared),
             // A redirect or the like is no answer that the client could act on.
             status @ ..400 => Err(Failure::bad_reply(format_args!("a re-ask was answered with status {status}."))),
             status => Err(messages::error::from_reply(status, &body)),

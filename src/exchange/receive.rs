@@ -1,11 +1,15 @@
 //! The first stage: holds the request's body within the limits, and has its endpoint prepare it.
 
-use super::{Action, Chunk, Host, Sent, Shared, Stage, Step, Transition};
+use super::{
+    Action, Chunk, Host, Sent, Shared, Stage, Step, Transition,
+    destination::{self, UPSTREAM_HEADER},
+};
 use crate::{
-    client::{ANTHROPIC_ONLY, Context, Prepared},
-    failure::{Failure, Result},
+    client::{ANTHROPIC_ONLY, Context, ModelPlace, Prepared, Target},
+    failure::{Failure, Result, excerpt},
     gate::{FirstRequest, Scope},
-    json, limits,
+    json::{self, Document},
+    limits,
     memory::Heap,
     platform::Paths,
     report::Outcome,
@@ -23,10 +27,10 @@ pub(super) struct Receiving {
 impl Receiving {
     /// Takes the request's headers, which go on before the body is known.
     pub fn begin(end_of_stream: bool, shared: &mut Shared, host: &impl Host) -> Transition {
-        let stage = if shared.endpoint.reads_body {
+        let stage = if shared.endpoint.reads_body(&shared.config) {
             admit(end_of_stream, shared).map(|()| Stage::Receiving(Self { held: 0, progress: None }))
         } else {
-            prepare("", shared, host).map(|prepared| send(prepared, Rc::default(), shared))
+            prepare("{}", shared, host).map(|prepared| send(prepared, Rc::default(), shared))
         };
         match stage {
             Ok(stage) => (stage, Step::go(header_changes(shared))),
@@ -68,7 +72,9 @@ impl Receiving {
 
 /// Refuses what the headers alone rule out.
 fn admit(end_of_stream: bool, shared: &Shared) -> Result<()> {
-    shared.endpoint.check_served(&shared.config)?;
+    if !shared.config.before_body.is_routed {
+        shared.endpoint.check_served(&shared.config)?;
+    }
     if shared.headers.is_compressed() {
         return Err(Failure::new(415, "content-encoding: toolgate reads only uncompressed bodies."));
     }
@@ -90,12 +96,16 @@ fn header_changes(shared: &Shared) -> Vec<Action> {
     let wanted = needed.iter().map(|(name, value)| (*name, &**value)).chain([(":path", &*shared.upstream_path)]);
     let differing = wanted.filter(|(name, value)| shared.headers.bytes(name) != Some(value.as_bytes()));
     let set = differing.map(|(name, value)| Action::SetHeader(name, value.into()));
-    let unwanted = ANTHROPIC_ONLY
+    let unwanted = ["x-api-key", UPSTREAM_HEADER]
         .into_iter()
+        .chain(ANTHROPIC_ONLY)
         .chain(Scope::HEADERS)
         .filter(|name| shared.withholds(name) && shared.headers.bytes(name).is_some());
-    set.chain(unwanted.chain(shared.endpoint.reads_body.then_some("content-length")).map(Action::RemoveHeader))
-        .collect()
+    let reads_body = shared.endpoint.reads_body(&shared.config);
+    let removed = unwanted.chain(reads_body.then_some("content-length")).map(Action::RemoveHeader);
+    // This tells a later filter to wait for the body.
+    let pending = (reads_body && shared.config.before_body.is_routed).then(|| Action::SetState("upstream", "-".into()));
+    set.chain(removed).chain(pending).collect()
 }
 
 fn check_size(size: u64, shared: &Shared) -> Result<()> {
@@ -144,12 +154,13 @@ fn rewrite(size: usize, shared: &mut Shared, host: &impl Host) -> Result<Transit
     let own = host.heap_bytes().saturating_sub(before.used + body.as_ref().map_or(0, |body| body.capacity() as u64));
     leave_room_for_running(before, own, shared)?;
     let Paths { first, reask } = std::mem::take(&mut prepared.paths);
+    let announcement = shared.announce(first);
     if let Some(path) = reask {
         shared.upstream_path = path;
     }
     let stage = send(prepared, body.clone().unwrap_or_default(), shared);
     let mut step = body.filter(|_| is_changed).map_or_else(Step::default, |body| Step::replace(size, body));
-    step.actions.extend(first.map(|path| Action::SetState("path", path)));
+    step.actions.extend(announcement);
     Ok((stage, step))
 }
 
@@ -164,27 +175,29 @@ fn leave_room_for_running(before: Heap, own: u64, shared: &Shared) -> Result<()>
     if running + own > share { Err(Failure::out_of_memory()) } else { Ok(()) }
 }
 
-fn prepare(text: &str, shared: &Shared, host: &impl Host) -> Result<Prepared> {
+fn prepare(text: &str, shared: &mut Shared, host: &impl Host) -> Result<Prepared> {
+    let (scope, heap) = (Scope::new(&shared.config, &shared.headers)?, shared.heap(host));
+    let document = match shared.endpoint.opaque_key {
+        Some(key) => Document::parse_except(text, key)?,
+        None => Document::parse(text)?,
+    };
+    heap.make_room_for(&document)?;
+    let named = destination::named_model(document.root(), shared)?;
+    shared.choose_upstream(&named)?;
+    let Shared { config, headers, endpoint, report, first_model_id, .. } = shared;
+    let target = match endpoint.model_place {
+        ModelPlace::VertexPath => Target::as_named(&named, config),
+        _ => Target::new(&named, config),
+    };
+    report.aim(&config.upstream.name, target);
+    *first_model_id = excerpt(target.id).into();
     let now = &|| host.now().as_secs();
-    (shared.endpoint.prepare)(
-        text,
-        &Context {
-            config: &shared.config,
-            headers: &shared.headers,
-            scope: Scope::new(&shared.config, &shared.headers)?,
-            counts_tokens: false,
-            heap: shared.heap(host),
-            now,
-        },
-    )
+    (endpoint.prepare)(document.root(), &Context { config, target, headers, scope, counts_tokens: false, heap, now })
 }
 
 /// `body` is the request as it goes upstream.
 fn send(prepared: Prepared, body: Rc<String>, shared: &mut Shared) -> Stage {
-    let Prepared { model, mut gate, stops, dropped, decoding, reply, .. } = prepared;
-    if let Some(model) = model {
-        shared.report.model = model;
-    }
+    let Prepared { mut gate, stops, dropped, decoding, reply, .. } = prepared;
     if let Some(gate) = gate.as_mut().filter(|gate| gate.may_reask()) {
         gate.first_request = keep(body, gate.has_promise(), shared);
     }

@@ -36,10 +36,19 @@ impl Replacement {
     /// Takes the whole body, of which the proxy is holding `size` bytes.
     pub fn replace(self, body: &[u8], size: usize, shared: &mut Shared) -> Transition {
         let replacement = match self {
-            Self::Error(_) if is_in_clients_shape(body, shared) => return (Stage::Passing, Step::default()),
-            Self::Error(status) => shared.endpoint.api.error_body(&messages::error::from_reply(status, body)),
+            Self::Error(status) => {
+                let failure = messages::error::from_reply(status, body);
+                shared.report.note_error(&failure);
+                if is_in_clients_shape(body, shared) {
+                    return (Stage::Passing, Step::default());
+                }
+                shared.endpoint.api.error_body(&failure)
+            }
             Self::Unserved => match unserved::explain(body) {
-                Some(failure) => shared.endpoint.api.error_body(&failure),
+                Some(failure) => {
+                    shared.report.note_error(&failure);
+                    shared.endpoint.api.error_body(&failure)
+                }
                 None => return (Stage::Passing, Step::default()),
             },
             Self::Mapped(mapping) => {

@@ -29,6 +29,7 @@ enum Sequel {
 impl Sent {
     pub fn reply_headers(mut self, end_of_stream: bool, shared: &mut Shared, host: &impl Host) -> Transition {
         let head = Head { headers: Headers(host.headers()), dropped: std::mem::take(&mut self.dropped) };
+        shared.note_failover(&head.headers);
         let sequel = if end_of_stream { Sequel::Nothing } else { Sequel::Body };
         if let ReplyForm::Unserved = self.reply {
             return unserved(head, sequel, shared, host);
@@ -112,6 +113,8 @@ fn treat_error(head: Head, sequel: Sequel, is_rewritten: bool, shared: &mut Shar
     shared.report.outcome = outcome;
     let is_readable = head.headers.has_type(JSON) && !head.headers.is_compressed();
     let status = head.headers.status();
+    // Until a body tells more.
+    shared.report.note_error(&Failure::new(status, ""));
     match sequel {
         _ if outcome == Outcome::UpstreamError && !is_rewritten && !is_readable => (Stage::Passing, Step::default()),
         Sequel::Nothing => head.answer_instead(&messages::error::from_reply(status, b""), outcome, shared, host),
@@ -123,6 +126,9 @@ fn treat_error(head: Head, sequel: Sequel, is_rewritten: bool, shared: &mut Shar
 fn unserved(head: Head, sequel: Sequel, shared: &mut Shared, host: &impl Host) -> Transition {
     let status = head.headers.status();
     shared.report.outcome = if status < 400 { Outcome::Ok } else { error_outcome(&head, host) };
+    if status >= 400 {
+        shared.report.note_error(&Failure::new(status, ""));
+    }
     if status != 404 || head.headers.is_compressed() {
         return (Stage::Passing, Step::default());
     }

@@ -1,20 +1,22 @@
 //! What all the stages of an exchange share, and the two ways in which any of them can end it.
 
-use super::{Action, Host, Stage, Step, Transition};
+use super::{Action, Host, Stage, Step, Transition, destination::UPSTREAM_HEADER};
 use crate::{
     client::{ANTHROPIC_ONLY, Endpoint},
-    config::{Config, Protocol},
+    config::Config,
     failure::Failure,
     gate::Scope,
     headers::{Headers, JSON},
     memory::{Budget, Heap, Lease},
-    report::{Outcome, Report},
+    messages::Framing,
+    report::{FirstToken, Outcome, Report},
     upstream::{Decoding, Reader, Tally},
 };
-use std::{rc::Rc, time::Duration};
+use std::rc::Rc;
 
 /// The part of an exchange that lasts from its first stage to its last.
 pub(super) struct Shared {
+    /// The default upstream's settings, until the body shows that another serves the model.
     pub config: Rc<Config>,
     pub budgets: Budgets,
     pub endpoint: &'static Endpoint,
@@ -26,8 +28,8 @@ pub(super) struct Shared {
     pub decoding: Decoding,
     /// The size of the request that went upstream.
     pub request_bytes: usize,
-    /// When the request began, if the time to its first content is to be published.
-    pub began: Option<Duration>,
+    /// The id that the request went with. Envoy may fail over to an upstream that has another.
+    pub first_model_id: String,
     /// The request's share of the proxy's buffers. A retry policy keeps its body there until its stream ends.
     pub buffered: Lease,
     pub report: Report,
@@ -59,7 +61,7 @@ impl Shared {
             is_request_sent: false,
             decoding: Decoding::default(),
             request_bytes: 0,
-            began: None,
+            first_model_id: String::new(),
             buffered: budgets.buffered.lease(),
             report: Report::new(endpoint.label),
         }
@@ -76,8 +78,12 @@ impl Shared {
 
     /// Whether the upstream has no use for one of the client's headers.
     pub fn withholds(&self, header: &str) -> bool {
-        Scope::HEADERS.contains(&header)
-            || (self.config.upstream.api == Protocol::Chat && ANTHROPIC_ONLY.contains(&header))
+        let settled = self.config.before_body;
+        match header {
+            "x-api-key" => settled.wants_bearer,
+            UPSTREAM_HEADER => true,
+            _ => Scope::HEADERS.contains(&header) || (settled.all_speak_chat && ANTHROPIC_ONLY.contains(&header)),
+        }
     }
 
     /// The `authorization` that a Chat upstream gets in place of `x-api-key`, unless the client sent both.
@@ -86,10 +92,12 @@ impl Shared {
         self.headers.get("x-api-key").filter(|_| is_needed).map(|key| format!("Bearer {key}"))
     }
 
-    /// Notes that the client is getting content.
-    pub fn note_content(&mut self, host: &impl Host) {
-        if let Some(began) = self.began.take() {
-            self.report.first_token_ms = Some(host.now().saturating_sub(began).as_millis() as u64);
+    /// Notes that the client is getting content. Looking at the clock has a price, which a whole reply is spared.
+    pub fn note_content(&mut self, framing: Framing, host: &impl Host) {
+        let is_streamed = framing == Framing::Stream;
+        if self.report.first_token.is_none() && (is_streamed || self.config.publishes("first_token_ms")) {
+            let milliseconds = host.now().saturating_sub(host.request_time()).as_millis() as u64;
+            self.report.first_token = Some(FirstToken { milliseconds, is_streamed });
         }
     }
 
@@ -114,6 +122,7 @@ impl Shared {
         mut headers: Vec<(&'static str, String)>,
     ) -> Transition {
         self.report.outcome = outcome;
+        self.report.note_error(failure);
         headers.push(("content-type", JSON.into()));
         if failure.status == 503 && !headers.iter().any(|(name, _)| *name == "retry-after") {
             headers.push(("retry-after", "1".into()));

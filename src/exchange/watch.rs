@@ -25,9 +25,9 @@ impl Watch {
     pub fn body(mut self: Box<Self>, chunk: Chunk, shared: &mut Shared, host: &impl Host) -> Transition {
         let bytes = chunk.size + self.gathered.len();
         let has_room = bytes <= limits::REPLY_BYTES && shared.heap(host).has_room(Reader::COPIES, bytes);
-        let outcome = if has_room { self.read(chunk.read(host), chunk) } else { Some(Outcome::Ok) };
+        let outcome = if has_room { self.read(chunk.read(host), chunk, &mut shared.report) } else { Some(Outcome::Ok) };
         if self.reader.has_content() {
-            shared.note_content(host);
+            shared.note_content(self.framing, host);
         }
         let Some(outcome) = outcome else { return (Stage::Watching(self), Step::default()) };
         shared.report.outcome = outcome;
@@ -40,13 +40,18 @@ impl Watch {
     }
 
     pub fn close(self, report: &mut Report) {
-        (report.tokens, report.is_estimated) = self.reader.tokens();
+        self.reader.bill(report);
     }
 
     /// Returns how the reply ended, if it has.
-    fn read(&mut self, mut bytes: Vec<u8>, chunk: Chunk) -> Option<Outcome> {
+    fn read(&mut self, mut bytes: Vec<u8>, chunk: Chunk, report: &mut Report) -> Option<Outcome> {
         let mut outcome = None;
-        let note_ending = &mut |event: Event| outcome = outcome.or(Outcome::after(&event));
+        let note_ending = &mut |event: Event| {
+            outcome = outcome.or(Outcome::after(&event));
+            if let Event::Fail(failure, _) = event {
+                report.note_error(failure);
+            }
+        };
         match self.framing {
             Framing::Stream => self.reader.chunk(&bytes, chunk.end_of_stream, note_ending),
             Framing::Whole => {

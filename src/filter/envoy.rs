@@ -39,6 +39,10 @@ impl Host for Envoy {
         hostcalls::get_current_time().ok().and_then(|now| now.duration_since(UNIX_EPOCH).ok()).unwrap_or_default()
     }
 
+    fn request_time(&self) -> Duration {
+        Duration::from_nanos(number(vec!["request", "time"]).unwrap_or_default())
+    }
+
     fn heap_bytes(&self) -> u64 {
         ALLOCATOR.allocated() as u64
     }
@@ -52,8 +56,7 @@ impl Host for Envoy {
     }
 
     fn sent_status(&self) -> Option<u64> {
-        let bytes = hostcalls::get_property(vec!["response", "code"]).ok()??;
-        Some(u64::from_le_bytes(bytes.try_into().ok()?))
+        number(vec!["response", "code"])
     }
 
     fn reply_details(&self) -> Option<String> {
@@ -79,6 +82,7 @@ impl Envoy {
                 Action::SetState(name, value) => {
                     hostcalls::set_property(vec![&["toolgate.", name].concat()], Some(value.as_bytes()))
                 }
+                Action::RouteAgain => hostcalls::call_foreign_function("clear_route_cache", None).map(drop),
                 Action::Warn(line) => hostcalls::log(LogLevel::Warn, &format!("toolgate: {line}")),
                 Action::Call(call) => {
                     callout = Some(call);
@@ -103,4 +107,8 @@ pub fn set_tick(period: Duration) {
 
 fn property(path: Vec<&str>) -> Option<String> {
     String::from_utf8(hostcalls::get_property(path).ok()??).ok()
+}
+
+fn number(path: Vec<&str>) -> Option<u64> {
+    Some(u64::from_le_bytes(hostcalls::get_property(path).ok()??.try_into().ok()?))
 }

@@ -77,7 +77,9 @@ impl HttpContext for Stream {
         if let Some(exchange) = self.exchange.take().and_then(Rc::into_inner) {
             let (report, published) = exchange.into_inner().close(&REPLY);
             REPLY.perform(published);
-            metrics::count(&report);
+            if !self.config.is_behind_toolgate {
+                metrics::count(&report);
+            }
             self.set_property(vec!["toolgate"], Some(report.line().as_bytes()));
         }
     }

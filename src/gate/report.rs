@@ -18,6 +18,8 @@ pub struct Attempts {
     attempts: Vec<Summary>,
     /// All that the latest one said, if it fell short.
     output: Option<Json<'static>>,
+    /// The first tool whose call was mended or fell short.
+    pub troubled_tool: Option<String>,
 }
 
 struct Summary {
@@ -29,6 +31,11 @@ struct Summary {
 impl Attempts {
     /// Adds an attempt as the model gave it.
     pub fn add(&mut self, reply: &Reply) {
+        let is_troubled = |part: &&Part| match part.kind {
+            Kind::Call => part.is_faulty() || !part.check.mended.is_empty(),
+            kind => kind == Kind::RuledOut,
+        };
+        self.note_tool(reply.parts.iter().find(is_troubled).map(|call| call.block.name()).as_deref());
         let left_out = reply.of_kind(Kind::RuledOut).map(|call| format!("{}: left out", excerpt(&call.block.name())));
         let mended = reply.parts.iter().flat_map(|part| part.check.mended.iter().cloned()).chain(left_out);
         let faults =
@@ -46,6 +53,10 @@ impl Attempts {
             latest.faults.push(fault);
         }
         self.output = Some(output(parts));
+    }
+
+    pub fn note_tool(&mut self, name: Option<&str>) {
+        self.troubled_tool = self.troubled_tool.take().or_else(|| name.map(String::from));
     }
 
     pub fn count(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use super::{
     asked::{Asked, ReplyThinking, Setup},
-    judge::{self, Attempt, Judge, Reply, Verdict},
+    judge::{self, Attempt, Fault, Judge, Reply, Verdict},
     part::Part,
     reask::{AskAgain, Failed, ReadCall, Reask, Step},
     refusal,
@@ -217,6 +217,9 @@ impl Gate {
         if self.judge.setup.is_checked {
             report.forced = self.judge.setup.forced.map(|_| forced);
             report.promise = Some(promise);
+            if let Some(name) = &self.attempts.troubled_tool {
+                report.note_tool(name);
+            }
         }
     }
 
@@ -238,6 +241,9 @@ impl Gate {
         let own = self.judge.read(attempt, ending, self.read_call.as_deref(), nonce);
         self.attempts.add(&own);
         let (own_verdict, earlier) = (own.verdict(&self.judge), self.failed.take());
+        if let Some(Fault::NoCall) = own_verdict.fault() {
+            self.attempts.note_tool(self.judge.asked.only_tool());
+        }
         let own_parts: Vec<Part> =
             if earlier.is_some() || own_verdict.fault().is_some() { own.parts.clone() } else { Vec::new() };
         let reply = match earlier {

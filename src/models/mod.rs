@@ -1,6 +1,9 @@
 //! What differs between models, as a table that the configuration can extend.
 
+mod prices;
 mod version;
+
+pub use prices::Prices;
 
 use crate::failure::excerpt;
 use std::borrow::Cow;
@@ -41,6 +44,7 @@ pub struct Model {
     pub default_max_tokens: u64,
     /// The operator's `default_max_tokens` for this row, which beats the one for all models.
     pub own_max_tokens: Option<u64>,
+    pub prices: Option<Prices>,
 }
 
 /// When a model thinks, and the way to turn that off.
@@ -103,6 +107,17 @@ impl Effort {
 }
 
 impl Model {
+    /// Its prices, if the id is this very model's. `gpt-5-mini` has the row of `gpt-5`, and other prices.
+    pub fn prices_for(&self, id: &str) -> Option<Prices> {
+        let is_release =
+            |word: &str| word == "latest" || word.trim_start_matches('v').bytes().all(|b| b.is_ascii_digit());
+        self.prices.filter(|_| {
+            let id = normalise(excerpt(id));
+            names(&id, &self.name)
+                && id.split_once(&*self.name).is_some_and(|(_, rest)| rest.split('-').all(is_release))
+        })
+    }
+
     /// How many strict tools one request may have.
     pub fn most_strict_tools(&self) -> usize {
         if self.large_schemas { 256 } else { 20 }
@@ -137,6 +152,7 @@ const NEWEST: Model = Model {
     max_output_tokens: 128_000,
     default_max_tokens: 64_000,
     own_max_tokens: None,
+    prices: None,
 };
 
 /// Stands for an id of no known family: only what every Messages upstream accepts.
@@ -161,6 +177,7 @@ const PLAIN: Model = Model {
     max_output_tokens: 128_000,
     default_max_tokens: 8192,
     own_max_tokens: None,
+    prices: None,
 };
 
 fn claude() -> Vec<Model> {
@@ -233,6 +250,7 @@ fn named(family: &str, rows: &[(&[&str], Model)]) -> Vec<Model> {
 }
 
 /// The built-in rows, and the operator's.
+#[derive(Clone)]
 pub struct Models {
     rows: Vec<Model>,
     /// The built-in rows that stand for a whole version of another vendor's family, by their names.

@@ -7,7 +7,7 @@ pub mod vertex;
 use crate::messages::{Framing, Request};
 
 /// The platform that serves the models.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub enum Platform {
     /// Anthropic's API, or any that speaks it: Bedrock, Foundry, Ollama and others.
     #[default]

@@ -18,7 +18,7 @@ pub const COUNT_TOKENS: &str = "count-tokens";
 const FIRST_VERSION: &str = "vertex-2023-10-16";
 
 /// The Google Cloud project and location that the settings name.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Project {
     pub id: String,
     pub location: String,

@@ -11,16 +11,17 @@ pub(crate) struct Field {
 
 /// A field's value in one report.
 enum Value<'a> {
-    /// `None` is written as `-`.
+    /// `None` is written and published as `-`.
     Word(Option<Cow<'a, str>>),
-    /// `None` is not written at all, so that what is written can always be summed.
-    Number(Option<u64>),
+    Number(u64),
+    /// It is written as `-`, and is not published, so that a number which is can always be summed.
+    Absent,
 }
 
 /// The fields from here on are not in the log line.
-const IN_LINE: usize = 15;
+const IN_LINE: usize = 20;
 
-pub(crate) static FIELDS: [Field; 17] = [
+pub(crate) static FIELDS: [Field; 23] = [
     Field { name: "dialect", read: |report| word(Some(report.dialect)) },
     Field { name: "outcome", read: |report| word(Some(report.outcome.label())) },
     Field { name: "model", read: |report| word(Some(&report.model)) },
@@ -36,18 +37,27 @@ pub(crate) static FIELDS: [Field; 17] = [
     Field { name: "reask_status", read: |report| Value::Word(report.reask_failure.map(ReaskFailure::label)) },
     Field { name: "searches", read: |report| number(report.tokens.searches) },
     Field { name: "estimated", read: |report| number(report.is_estimated.into()) },
+    Field { name: "upstream", read: |report| word(report.upstream.as_deref()) },
+    Field { name: "model_id", read: |report| word_if_any(&report.model_id) },
+    Field { name: "error", read: |report| word_if_any(&report.error) },
+    Field { name: "tool", read: |report| word_if_any(&report.tool) },
+    Field { name: "cost_microdollars", read: |report| report.cost().map_or(Value::Absent, number) },
+    Field { name: "all_input", read: |report| number(report.tokens.all_input()) },
     Field { name: "total", read: |report| number(report.tokens.all_input() + report.tokens.output) },
-    Field { name: "first_token_ms", read: |report| Value::Number(report.first_token_ms) },
+    Field {
+        name: "first_token_ms",
+        read: |report| report.first_token.map_or(Value::Absent, |it| number(it.milliseconds)),
+    },
 ];
 
 impl Report {
     /// The log line, of `key=value` pairs.
     pub fn line(&self) -> String {
-        let mut line = String::with_capacity(288);
+        let mut line = String::with_capacity(384);
         for field in FIELDS.iter().take(IN_LINE) {
             line.push_str(field.name);
             line.push('=');
-            field.write(self, &mut line);
+            (field.read)(self).write(&mut line);
             line.push(' ');
         }
         line.pop();
@@ -56,25 +66,26 @@ impl Report {
 }
 
 impl Field {
-    /// Whether the exchange must look at the clock for it.
-    pub fn is_timed(&self) -> bool {
-        self.name == "first_token_ms"
-    }
-
-    /// `None` if the report has no such number.
+    /// What is published, if anything.
     pub fn value(&self, report: &Report) -> Option<String> {
-        let mut value = String::new();
-        self.write(report, &mut value);
-        Some(value).filter(|value| !value.is_empty())
+        let (value, mut text) = ((self.read)(report), String::new());
+        value.write(&mut text);
+        (!matches!(value, Value::Absent)).then_some(text)
     }
+}
 
-    fn write(&self, report: &Report, out: &mut String) {
-        match (self.read)(report) {
-            Value::Word(word) => out.push_str(word.as_deref().unwrap_or("-")),
-            Value::Number(Some(number)) => out.push_str(itoa::Buffer::new().format(number)),
-            Value::Number(None) => {}
+impl Value<'_> {
+    fn write(&self, out: &mut String) {
+        match self {
+            Self::Word(Some(word)) => out.push_str(word),
+            Self::Number(number) => out.push_str(itoa::Buffer::new().format(*number)),
+            Self::Word(None) | Self::Absent => out.push('-'),
         }
     }
+}
+
+fn word_if_any(text: &Option<String>) -> Value<'_> {
+    if text.is_some() { word(text.as_deref()) } else { Value::Absent }
 }
 
 fn word(word: Option<&str>) -> Value<'_> {
@@ -82,5 +93,5 @@ fn word(word: Option<&str>) -> Value<'_> {
 }
 
 fn number(number: u64) -> Value<'static> {
-    Value::Number(Some(number))
+    Value::Number(number)
 }

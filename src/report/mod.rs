@@ -1,4 +1,5 @@
-//! What became of a request, for metrics and the access log. Every word in it is the filter's own or the operator's.
+//! What became of a request, for metrics and the access log. Every label is the filter's own word or the
+//! operator's. Others' text is only in the log, cut short and percent-encoded.
 
 mod fields;
 mod series;
@@ -7,7 +8,13 @@ pub use crate::messages::Tokens;
 pub(crate) use fields::{FIELDS, Field};
 pub use series::Series;
 
-use crate::messages::Event;
+use crate::{
+    client::{Target, openai},
+    failure::{Failure, excerpt},
+    messages::Event,
+    models::Prices,
+    url,
+};
 use std::borrow::Cow;
 
 /// The facts of one request.
@@ -18,6 +25,14 @@ pub struct Report {
     pub outcome: Outcome,
     /// The name of the model's row.
     pub model: Cow<'static, str>,
+    /// The name of the upstream that the request went to, or that Envoy failed over to.
+    pub upstream: Option<String>,
+    /// The model's id there.
+    pub model_id: Option<String>,
+    /// The code of the error that the client got.
+    pub error: Option<String>,
+    /// The first tool whose call was mended or fell short.
+    pub tool: Option<String>,
     /// `None` if no call was forced.
     pub forced: Option<Forced>,
     /// `None` if the reply was not checked.
@@ -31,8 +46,18 @@ pub struct Report {
     pub tokens: Tokens,
     /// The exchange ended before the upstream had counted its tokens, so they are in part a guess.
     pub is_estimated: bool,
-    /// From the request's headers to the first content. It is taken only if it is published.
-    pub first_token_ms: Option<u64>,
+    /// The model's, at the upstream that gave the first reply.
+    prices: Option<Prices>,
+    /// Of the tokens that have a price.
+    microdollars: Option<f64>,
+    pub first_token: Option<FirstToken>,
+}
+
+/// The time from a request's beginning to its reply's first content.
+#[derive(Clone, Copy, Debug)]
+pub struct FirstToken {
+    pub milliseconds: u64,
+    pub is_streamed: bool,
 }
 
 /// How a request ended.
@@ -96,6 +121,10 @@ impl Report {
             dialect,
             outcome: Outcome::ClientLeft,
             model: "-".into(),
+            upstream: None,
+            model_id: None,
+            error: None,
+            tool: None,
             forced: None,
             promise: None,
             reasks_answered: 0,
@@ -104,9 +133,51 @@ impl Report {
             reask_skipped: false,
             tokens: Tokens::default(),
             is_estimated: false,
-            first_token_ms: None,
+            prices: None,
+            microdollars: None,
+            first_token: None,
         }
     }
+
+    /// Notes where the request goes.
+    pub(crate) fn aim(&mut self, upstream: &str, Target { id, model, .. }: Target) {
+        self.upstream = Some(upstream.into());
+        if !id.is_empty() {
+            (self.model, self.model_id) = (model.name.clone(), Some(as_field(id)));
+            self.prices = model.prices_for(id);
+            self.microdollars = self.prices.map(|_| 0.0);
+        }
+    }
+
+    pub(crate) fn note_error(&mut self, failure: &Failure) {
+        self.error = Some(as_field(openai::error::name(failure)));
+    }
+
+    pub(crate) fn note_tool(&mut self, name: &str) {
+        self.tool = Some(as_field(name));
+    }
+
+    /// Adds tokens that were spent where the first reply was.
+    pub(crate) fn bill(&mut self, tokens: Tokens) {
+        self.bill_at(self.prices, tokens);
+    }
+
+    pub(crate) fn bill_at(&mut self, prices: Option<Prices>, tokens: Tokens) {
+        self.tokens = self.tokens.plus(tokens);
+        if let Some(prices) = prices {
+            *self.microdollars.get_or_insert(0.0) += prices.microdollars(tokens);
+        }
+    }
+
+    /// In millionths of a dollar. `None` if the model has no prices.
+    pub fn cost(&self) -> Option<u64> {
+        self.microdollars.map(|microdollars| microdollars.round() as u64)
+    }
+}
+
+/// A client's or an upstream's text, in a form that cannot pass for another field or another line.
+fn as_field(text: &str) -> String {
+    url::encode_word(excerpt(text)).into()
 }
 
 impl Outcome {

@@ -1,9 +1,9 @@
-//! A report as counters.
+//! A report as metrics.
 
 use super::{Forced, Outcome, Promise, ReaskFailure, Report};
 use std::borrow::Cow;
 
-/// One counter, with its labels.
+/// One metric, with its labels. All but the last are counters.
 #[derive(Clone, PartialEq)]
 pub enum Series<'a> {
     /// By dialect and outcome.
@@ -16,25 +16,34 @@ pub enum Series<'a> {
     Tokens(Cow<'a, str>, &'static str),
     /// By model.
     Searches(Cow<'a, str>),
+    /// By model.
+    Cost(Cow<'a, str>),
+    /// A histogram of streams, by model.
+    FirstToken(Cow<'a, str>),
 }
 
 const REASK_RESULTS: [&str; 3] = ["answered", "failed", "skipped"];
 
 impl Report {
-    /// Gives each counter that rises, and by how much.
+    /// Gives each counter that rises with its rise, and each histogram with its new value.
     pub fn count(&self, mut add: impl FnMut(Series, u64)) {
+        let model = || Cow::Borrowed(&*self.model);
+        if let Some(first_token) = self.first_token.filter(|it| it.is_streamed) {
+            add(Series::FirstToken(model()), first_token.milliseconds);
+        }
         let mut add = |series, amount| {
             if amount > 0 {
                 add(series, amount);
             }
         };
         add(Series::Requests(self.dialect, self.outcome), 1);
-        let (model, tokens) = (|| Cow::Borrowed(&*self.model), self.tokens);
+        let tokens = self.tokens;
         add(Series::Tokens(model(), "input"), tokens.input);
         add(Series::Tokens(model(), "output"), tokens.output);
         add(Series::Tokens(model(), "cache_read"), tokens.cache_read);
         add(Series::Tokens(model(), "cache_write"), tokens.cache_write);
         add(Series::Searches(model()), tokens.searches);
+        add(Series::Cost(model()), self.cost().unwrap_or_default());
         let reasks = [self.reasks_answered, self.reasks_failed, self.reask_skipped.into()];
         for (result, count) in REASK_RESULTS.into_iter().zip(reasks) {
             add(Series::Reasks(result), count);
@@ -67,14 +76,20 @@ impl Series<'_> {
             Self::ReaskFailures(failure) => Series::ReaskFailures(failure),
             Self::Tokens(model, kind) => Series::Tokens(model.into_owned().into(), kind),
             Self::Searches(model) => Series::Searches(model.into_owned().into()),
+            Self::Cost(model) => Series::Cost(model.into_owned().into()),
+            Self::FirstToken(model) => Series::FirstToken(model.into_owned().into()),
         }
     }
 
-    /// A filter cannot label a counter, so the labels go in its name, in the form that Istio extracts.
+    pub fn is_histogram(&self) -> bool {
+        matches!(self, Self::FirstToken(_))
+    }
+
+    /// A filter cannot label a metric, so the labels go in its name, in the form that Istio extracts.
     pub fn name(&self) -> String {
         let name = |name: &str, labels: &[(&str, &str)]| {
             let labels: String = labels.iter().map(|(key, value)| format!("{key}=.={value};.;")).collect();
-            format!("{labels}toolgate_{name}_total")
+            format!("{labels}toolgate_{name}{}", if self.is_histogram() { "" } else { "_total" })
         };
         match self {
             Self::Requests(dialect, outcome) => name("requests", &[("dialect", dialect), ("outcome", outcome.label())]),
@@ -84,6 +99,8 @@ impl Series<'_> {
             Self::ReaskFailures(failure) => name("reask_failures", &[("status", &failure.label())]),
             Self::Tokens(model, kind) => name("tokens", &[("model", model), ("kind", kind)]),
             Self::Searches(model) => name("searches", &[("model", model)]),
+            Self::Cost(model) => name("cost_microdollars", &[("model", model)]),
+            Self::FirstToken(model) => name("first_token_milliseconds", &[("model", model)]),
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::{
     json::{self, Node, surrogates},
     limits,
     messages::{self, Each, Event, Framing, Tokens, Usage},
+    report::Report,
     sse::Splitter,
 };
 
@@ -97,6 +98,13 @@ impl Reader {
             }
         }
         (tokens, is_estimated)
+    }
+
+    /// Adds the tokens so far to the report.
+    pub fn bill(&self, report: &mut Report) {
+        let (tokens, is_estimated) = self.tokens();
+        report.bill(tokens);
+        report.is_estimated |= is_estimated;
     }
 
     /// Whether the request's input has been counted or guessed.

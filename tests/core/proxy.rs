@@ -70,6 +70,10 @@ impl Host for Message {
         Duration::from_secs(NOW) + self.delay
     }
 
+    fn request_time(&self) -> Duration {
+        Duration::from_secs(NOW)
+    }
+
     fn heap_bytes(&self) -> u64 {
         self.heap_bytes
     }
@@ -112,6 +116,8 @@ pub struct Played {
     pub report: Option<Report>,
     /// The filter state, in the order in which it was set.
     pub states: Vec<(&'static str, String)>,
+    /// The upstream that was published when the route was chosen anew.
+    pub routed_by: Option<String>,
     pub warnings: Vec<String>,
     is_answered: bool,
     in_flight: Option<Callout>,
@@ -176,6 +182,11 @@ impl Proxy {
 }
 
 impl Played {
+    /// The latest value.
+    pub fn state(&self, name: &str) -> Option<&str> {
+        self.states.iter().rfind(|(key, _)| *key == name).map(|(_, value)| value.as_str())
+    }
+
     /// Returns whether the reply is still held after the last callout, if there was one.
     fn answer_callouts(&mut self, exchange: &mut Exchange, answers: &[Message], held: &mut Message) -> Option<bool> {
         let mut is_held = None;
@@ -204,6 +215,7 @@ impl Played {
                 }
                 Action::Call(callout) => self.in_flight = Some(callout),
                 Action::SetState(name, value) => self.states.push((name, value)),
+                Action::RouteAgain => self.routed_by = self.state("upstream").map(String::from),
                 Action::Warn(line) => self.warnings.push(line),
                 Action::Reset => self.is_reset = true,
             }

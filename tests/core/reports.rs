@@ -16,7 +16,8 @@ fn the_line_and_the_counters_tell_what_happened() {
     assert_eq!(
         played.line(),
         "dialect=messages outcome=broken model=claude-sonnet-5-5 forced=unmet reasks_answered=0 reasks_failed=1 \
-         reasks_skipped=0 input=1 output=2 cache_read=3 cache_write=4 promise=unmet reask_status=529 searches=5 estimated=0"
+         reasks_skipped=0 input=1 output=2 cache_read=3 cache_write=4 promise=unmet reask_status=529 searches=5 \
+         estimated=0 upstream=default model_id=claude-sonnet-5-5 error=server_is_overloaded tool=weather cost_microdollars=-"
     );
     let mut counters = Vec::new();
     played.report.unwrap().count(|series, amount| counters.push(format!("{} {amount}", series.name())));

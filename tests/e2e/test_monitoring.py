@@ -70,6 +70,7 @@ def test_every_query_of_the_dashboard_and_the_alerts_finds_real_counters(upstrea
         for direction in ("ignore 1", "ignore 3", "ignore 1] [stand-in: fail re-ask 429"):
             post(envoy, CHAT, sample(CHAT, f"{uuid.uuid4()} [stand-in: {direction}]"))
         post(envoy, CHAT, sample(CHAT, "A prompt that is cached. " * 1000, forced=False))
+        post(envoy, CHAT, sample(CHAT, stream=True))
         post(envoy, CHAT, b"not JSON")
         blank = [query for query in drawn if not any(value > 0 for value in values(query))]
         print("still blank:", blank)
@@ -77,6 +78,7 @@ def test_every_query_of_the_dashboard_and_the_alerts_finds_real_counters(upstrea
 
     with RateLimitService(yaml.safe_load(documented("ratelimit.yaml"))) as service:
         variables = {"RATE_LIMIT_HOST": "127.0.0.1", "RATE_LIMIT_PORT": str(service.port)}
+        variables["SETTINGS"] = "models: {claude-sonnet-5-5: {prices: {input: 3, output: 15}}}"
         config = rig.shipped(f"http://127.0.0.1:{upstream.port}", "teams", CLIENT_KEYS="a: client-key", **variables)
         with rig.run(config) as envoy:
             job = {"job_name": "toolgate", "scrape_interval": "500ms", "metrics_path": "/stats/prometheus"}

@@ -10,15 +10,18 @@ from support import documented
 from tools import configure, rig
 
 SHIPPED = sorted(file.stem for file in (rig.ROOT / "envoy/overlays").glob("*.yaml"))
-RECIPES = ("failover.yaml", "by-header.yaml", "by-model.yaml", "tracing.yaml")
-HOSTS = ("GCE_METADATA_HOST", "RATE_LIMIT_HOST", "FIRST_HOST", "SECOND_HOST", "ZIPKIN_HOST")
+SECOND = "second: {url: 'https://127.0.0.1:7', key_variable: SECOND_KEY, models: [qwen*]}"
+RECIPES = ("two-regions.yaml", "by-header.yaml", "tracing.yaml")
+HOSTS = ("GCE_METADATA_HOST", "RATE_LIMIT_HOST", "FIRST_HOST", "SECOND_HOST", "ZIPKIN_HOST", "OTEL_HOST")
 VARIABLES = {
     **dict.fromkeys(HOSTS, "127.0.0.1"),
     **{"PORT": "1", "ADMIN_PORT": "2", "METRICS_PORT": "3", "RATE_LIMIT_PORT": "4", "ZIPKIN_PORT": "5"},
-    **{"EU_UPSTREAM": "https://127.0.0.1:6", "LOCAL_UPSTREAM": "http://127.0.0.1:7"},
+    **{"EU_UPSTREAM": "https://127.0.0.1:6", "OTEL_PORT": "9"},
     **{"AWS_REGION": "us-east-1", "VERTEX_PROJECT": "my-project", "VERTEX_LOCATION": "global"},
 }
-KEYS = dict.fromkeys(("ANTHROPIC_API_KEY", "ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"), "key")
+KEYS = dict.fromkeys(
+    ("ANTHROPIC_API_KEY", "ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "SECOND_KEY"), "key"
+)
 
 # What goes with each overlay that is for one cloud, or gives a credential. All else goes with everything.
 PARTNERS = {
@@ -28,11 +31,14 @@ PARTNERS = {
     "bedrock": {"bedrock-sigv4"},
     "vertex-routes": {"vertex", "vertex-metadata"},
 }
-NEUTRAL = {"client-keys", "metrics-port", "teams"}
+TEAMS = {"teams", "team-models", "team-money"}
+NEUTRAL = {"client-keys", "failover", "metrics-port", "opentelemetry", "upstreams"} | TEAMS
 WRONG_ORDER = {("key-file", "bedrock"), ("key-file", "foundry")}
 
 
 def go_together(first, second):
+    if "failover" in (first, second) and "vertex" in first + second:
+        return False
     are_partners = second in PARTNERS.get(first, ()) or first in PARTNERS.get(second, ())
     return bool(NEUTRAL & {first, second}) or (are_partners and (first, second) not in WRONG_ORDER)
 
@@ -47,7 +53,10 @@ def folder(tmp_path_factory):
 
 def build(folder, *names):
     overlays = [folder / name if name in RECIPES else name for name in names]
-    return rig.shipped("https://127.0.0.1:8", *overlays, KEY_FOLDER=str(folder), **VARIABLES)
+    several = {"UPSTREAMS": SECOND} if {"upstreams", "failover"} & set(names) else {}
+    several |= {"FAILOVER": "second"} if "failover" in names else {}
+    overlays += ["client-keys"] * bool(several)
+    return rig.shipped("https://127.0.0.1:8", *overlays, KEY_FOLDER=str(folder), **VARIABLES, **several)
 
 
 def upstream_filters(config):
@@ -61,7 +70,9 @@ def validate():
 
     def validate(config):
         # Compiling the filter would take most of the time.
-        rig.manager(config)["http_filters"].remove(rig.http_filter(config, "toolgate"))
+        for listener in config["static_resources"]["listeners"]:
+            manager = listener["filter_chains"][0]["filters"][0]["typed_config"]
+            manager["http_filters"] = [entry for entry in manager["http_filters"] if entry["name"] != "toolgate"]
         if signer := upstream_filters(config).get("sign"):
             # Envoy's default chain of credentials would ask a metadata address.
             keys = {"access_key_id": "AKIDDUMMY", "secret_access_key": "dummy"}
@@ -87,10 +98,11 @@ def test_a_pair_works_or_is_refused_by_name(folder, validate, first, second):
     filters = {entry["name"] for entry in rig.manager(config)["http_filters"]} | upstream_filters(config).keys()
     credentials = filters & {"credential", "sign", "google-token"}
     assert len(credentials) == bool({first, second} - NEUTRAL - {"vertex-routes"})
-    assert "client-keys" in filters
+    assert "client-keys" in filters or {first, second} == {"metrics-port", "opentelemetry"}
     reads_variable = "credential" in filters and "sds_config" not in str(upstream_filters(config))
-    assert ("secrets" in config["static_resources"]) == reads_variable
-    if "teams" in (first, second):
+    secrets = [secret["name"] for secret in config["static_resources"].get("secrets", [])]
+    assert ("operator-key" in secrets) == reads_variable
+    if TEAMS & {first, second}:
         assert "budget" in filters and "total" in rig.settings(config)["filter_state"]
     validate(config)
 
@@ -99,6 +111,6 @@ def test_a_pair_works_or_is_refused_by_name(folder, validate, first, second):
 def test_the_recipes_for_routing_go_together(folder, validate, first, second):
     config = build(folder, first, second)
     for cluster in config["static_resources"]["clusters"]:
-        if port := {"eu": 6, "local": 7}.get(cluster["name"]):
-            assert cluster["load_assignment"] == rig.cluster(cluster["name"], port)["load_assignment"]
+        if cluster["name"] == "eu":
+            assert cluster["load_assignment"] == rig.cluster("eu", 6)["load_assignment"]
     validate(config)

@@ -99,7 +99,7 @@ def test_requests_and_reasks_fail_over_to_the_second_region(version, saved, tmp_
     with Upstream("first.test") as first, Upstream("second.test") as second:
         (authorities := tmp_path / "ca.pem").write_bytes(first.ca_file.read() + second.ca_file.read())
         hosts = {"FIRST_HOST": "first.test", "SECOND_HOST": "second.test"}
-        config = rig.shipped("https://first.test", saved("failover.yaml"), ca_file=str(authorities), **hosts)
+        config = rig.shipped("https://first.test", saved("two-regions.yaml"), ca_file=str(authorities), **hosts)
         regions = configure.find(config, (*configure.PARTS["upstream"], "load_assignment", "endpoints"))
         # Each keeps its name, but is found on loopback.
         for region, server in zip(regions, (first, second), strict=True):
@@ -125,7 +125,7 @@ def test_a_header_route_beside_failover_has_only_its_own_host(version, saved):
             "SECOND_HOST": "127.0.0.1",
             "EU_UPSTREAM": f"https://localhost:{eu.port}",
         }
-        recipes = saved("failover.yaml"), saved("by-header.yaml")
+        recipes = saved("two-regions.yaml"), saved("by-header.yaml")
         with rig.run(
             rig.shipped("https://127.0.0.1", *recipes, ca_file=eu.ca_file.name, **variables), version
         ) as envoy:
@@ -172,20 +172,6 @@ def test_a_header_route_holds_although_the_operators_key_drops_the_header(versio
         ) as envoy:
             assert all(post(envoy, path, sample(path, REASKED), {"x-region": "eu"}).has_call for path in PATHS)
     assert [sent.headers["x-api-key"] for sent in eu.received] == ["operator-key"] * 9
-
-
-def test_requests_and_reasks_are_routed_by_model(version, upstream, saved, monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "operator-key")
-    with Upstream() as local:
-        variables = {"LOCAL_UPSTREAM": url(local), "CLIENT_KEYS": "{a: client-key}"}
-        with rig.run(rig.shipped(url(upstream), "operator-key", saved("by-model.yaml"), **variables), version) as envoy:
-            for path in PATHS:
-                for model in ("qwen3", "claude-sonnet-5-5"):
-                    assert post(
-                        envoy, path, sample(path, "x" * 2_000_000 + "[stand-in: ignore 1]", model=model)
-                    ).has_call
-    for server, expected in ((local, ("qwen3", None)), (upstream, ("claude-sonnet-5-5", "operator-key"))):
-        assert [(sent.body["model"], sent.headers.get("x-api-key")) for sent in server.received] == [expected] * 6
 
 
 def test_a_route_can_have_settings_of_its_own(version, upstream, saved):

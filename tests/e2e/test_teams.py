@@ -1,5 +1,6 @@
 """The overlay `teams`, before a mock of the rate limit service."""
 
+import itertools
 import json
 import re
 import threading
@@ -11,11 +12,13 @@ from rate_limit import RateLimitService
 from support import (
     CHAT,
     MESSAGES,
+    MODEL,
     PATHS,
     assert_a_request_can_ask_for_less,
     assert_error,
     documented,
     eventually,
+    get,
     post,
     sample,
     send,
@@ -42,13 +45,13 @@ def start(version, upstream, service, tmp_path, monkeypatch):
     """Runs `teams`, and after it these recipes."""
     monkeypatch.setenv("ANTHROPIC_API_KEY", "operator-key")
 
-    def start(*recipes, **variables):
+    def start(*recipes, overlays=(), **variables):
         recipes = ["no-team-counters.yaml"] * (version == rig.OLDEST) + list(recipes)
         for name in (*recipes, "filter.yaml"):
             (tmp_path / name).write_text(documented(name).replace("toolgate.wasm", str(rig.WASM)))
         config = rig.shipped(
             f"http://127.0.0.1:{upstream.port}",
-            *["operator-key", "teams"] + [tmp_path / name for name in recipes],
+            *["operator-key", "teams", *overlays] + [tmp_path / name for name in recipes],
             CLIENT_KEYS="{search: [key-1, key-3], support: key-2}",
             RATE_LIMIT_HOST="127.0.0.1",
             RATE_LIMIT_PORT=str(service.port),
@@ -153,3 +156,52 @@ def test_a_client_that_leaves_in_mid_stream_is_charged_an_estimate(envoy, upstre
     (line,) = logged(envoy)
     assert (line["outcome"], line["estimated"]) == ("client_left", "1")
     assert 250 < int(line["output"]) < 1000 and service.spent["search"] == int(line["total"])
+
+
+PRICES = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}
+
+
+def test_a_team_is_charged_money_and_stops_at_its_budget_while_another_goes_on(start, upstream, service):
+    settings = yaml.safe_dump({"models": {MODEL: {"prices": PRICES}}})
+    with start(overlays=["team-money"], SETTINGS=settings) as envoy:
+        costs = []
+        for path, words, status in zip(PATHS, ("ignore 1", "ignore 3", "ignore 2"), (200, 422, 200), strict=True):
+            upstream.reset()
+            assert post(envoy, path, sample(path, "word " * 2000 + f"[stand-in: {words}]"), SEARCH).status == status
+            usages = [answer.json["usage"] for answer in upstream.answers]
+            costs.append(sum(usage[field] * PRICES[kind] for usage in usages for kind, field in USAGE.items()))
+        assert post(envoy, CHAT, sample(CHAT, model="claude-opus-5-5"), SEARCH).has_call
+        eventually(lambda: len(logged(envoy)) == 4)
+        *priced, unpriced = (line["cost_microdollars"] for line in logged(envoy))
+        assert list(map(int, priced)) == pytest.approx(costs, abs=0.5) and unpriced is None
+        causes = [(line["error"], line["tool"]) for line in logged(envoy)]
+        assert causes == [(None, "weather"), ("tool_call_missing", "weather"), (None, "weather"), (None, None)]
+        tokens = sum(int(line["total"]) for line in logged(envoy))
+        eventually(lambda: (service.money["search"], service.spent["search"]) == (sum(map(int, priced)), tokens))
+
+        limit = {"requests_per_unit": service.money["search"] - 1}
+        service.config["descriptors"].append({"key": "team_microdollars", "value": "search", "rate_limit": limit})
+        upstream.reset()
+        for path in PATHS:
+            assert_error(post(envoy, path, sample(path), SEARCH), path, 429)
+            assert post(envoy, path, sample(path), SUPPORT).has_call
+        assert len(upstream.received) == len(PATHS)
+        print(envoy.log())
+
+
+def test_a_team_may_use_only_its_own_models(start, upstream):
+    with start("allowed-models.yaml", SETTINGS="aliases: {qwen-fast: claude-opus-5-5, cheap: qwen3}") as envoy:
+        for path, stream in itertools.product(PATHS, (False, True)):
+            for model in (MODEL, "qwen-fast", "my-qwen", 'x"\nqwen', None):
+                reply = post(envoy, path, sample(path, "\ud83d", forced=False, model=model, stream=stream), SUPPORT)
+                assert_error(reply, path, 400 if model is None and path != MESSAGES else 403)
+                assert reply.status == 400 or "may not use the model" in reply.json["error"]["message"]
+        twice = json.dumps(sample(MESSAGES, model="qwen3") | {"Model": MODEL}).encode()
+        assert_error(post(envoy, MESSAGES, twice, SUPPORT), MESSAGES, 400)
+        assert upstream.received == []
+        for path in PATHS:
+            assert post(envoy, path, sample(path), SEARCH).has_call
+            for model in ("Qwen3:8b", "cheap", "claude-haiku-4-5"):
+                assert post(envoy, path, sample(path, model=model), SUPPORT).has_call
+        assert get(envoy, "/v1/models", SUPPORT).status == 200
+        eventually(lambda: ("refused", "model_not_allowed") in {(it["outcome"], it["error"]) for it in logged(envoy)})

@@ -1,10 +1,11 @@
 """Makes an Envoy configuration of a file, overlays and the environment's values. docs/envoy.md describes them."""
 
 import copy
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from tools.configure import client_keys, settings
+from tools.configure import client_keys, failover, settings, several
 from tools.configure.document import (
     CLIENTS,
     ENVOY_FOLDER,
@@ -18,7 +19,7 @@ from tools.configure.document import (
     port_number,
     read,
 )
-from tools.configure.overlays import OVERLAY_FOLDER, apply_all, merge
+from tools.configure.overlays import apply_all, merge, shipped
 from tools.configure.upstream import key_header, route_base_path, set_url
 
 __all__ = ["ENVOY_FOLDER", "PARTS", "Config", "ConfigError", "build", "client_keys", "dump", "find", "read"]
@@ -41,17 +42,26 @@ def build(file: Path, overlay_names: Sequence[str], environment: Environment) ->
     apply_all(config, overlay_names, values, applied)
     if "SETTINGS" in values:
         merge(find(config, PARTS["settings"]), parse(values["SETTINGS"], "SETTINGS"))
+    if "UPSTREAMS" in values:
+        apply_all(config, ["upstreams"], values, applied)
+        several.add_all(config, values, functools.partial(build, ENVOY_FOLDER / "envoy.yaml"))
+    if shipped("failover") in applied:
+        failover.complete(config, values["FAILOVER"])
+    elif "FAILOVER" in values:
+        raise ConfigError("FAILOVER needs the overlay `failover`.")
     settings.publish_fields_in_use(config)
-    upstream = settings.settle(config, unchanged_settings).get("upstream")
+    settled = settings.settle(config, unchanged_settings)
+    several.check(config, settled)
+    upstream = settled.get("upstream")
     if isinstance(upstream, dict) and upstream.get("api") == "chat":
         route_base_path(config, str(upstream.get("base_path", "/v1")))
-        if key_header(config) == "x-api-key" and (OVERLAY_FOLDER / "operator-key.yaml").resolve() in applied:
+        if key_header(config) == "x-api-key" and shipped("operator-key") in applied:
             apply_all(config, ["bearer-key"], values, applied)
     if "CLIENT_KEYS" in values:
         client_keys.put_in(config, values["CLIENT_KEYS"])
     client_keys.check(config)
     # Re-asks follow the routes as they now are.
-    find(config, PARTS["reask"])["route_config"] = find(config, (*CLIENTS, "route_config"))
+    find(config, PARTS["reask"])["route_config"] = several.for_reasks(find(config, (*CLIENTS, "route_config")))
     return config
 
 

@@ -13,6 +13,7 @@ CLASHES = (
     ({"foundry"}, VERTEX, "they are for different clouds"),
     ({"bedrock-sigv4"}, {"bearer-key", "key-file"}, "a signed request carries no key"),
     ({"vertex-metadata"}, HELD_KEY, "each gives the upstream a credential"),
+    ({"failover"}, VERTEX, "Vertex AI can be the second upstream, but not the first"),
     ({"vertex"}, {"bearer-key"}, "the key of `vertex` is a bearer token already"),
 )
 # These would bring back the variable that key-file replaces.

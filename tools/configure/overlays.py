@@ -14,11 +14,14 @@ OVERLAY_FOLDER = ENVOY_FOLDER / "overlays"
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
+def shipped(name: str) -> Path:
+    return (OVERLAY_FOLDER / f"{name}.yaml").resolve()
+
+
 def with_includes(names: Sequence[str], folder: Path, seen: set[Path]) -> Iterator[tuple[Path, Config]]:
     """Each overlay once, after those that it includes. A name without a dot or a slash is a shipped one."""
     for name in names:
-        is_shipped = re.fullmatch(r"[\w-]+", name)
-        path = (OVERLAY_FOLDER / f"{name}.yaml" if is_shipped else folder / name).resolve()
+        path = shipped(name) if re.fullmatch(r"[\w-]+", name) else (folder / name).resolve()
         if path not in seen:
             seen.add(path)
             overlay = read(path)

@@ -10,7 +10,7 @@ from tools.configure.document import CLIENTS, Config, ConfigError, find, read
 # The way from a filter to its settings.
 IN_FILTER = ("typed_config", "config", "configuration", "value")
 # toolgate publishes `path` unasked.
-FIELD_IN_USE = re.compile(r"FILTER_STATE\(wasm\.toolgate\.(?!path\b)(\w+)")
+FIELD_IN_USE = re.compile(r"\bwasm\.toolgate\.(?!path\b)(\w+)")
 
 
 def toolgate(config: Config) -> Config:

@@ -5,92 +5,77 @@ use super::{
     reply, to_chat,
 };
 use crate::{
-    client::{Context, Prepared, ReplyForm},
+    client::{Context, Prepared, ReplyForm, Target},
     config::{Check, Protocol},
     failure::Result,
     gate::{Asked, Gate, Setup},
     json::{Json, Node},
-    messages::{self, Framing, Request},
+    messages::{Framing, Request},
     models::Model,
     platform::{Paths, vertex},
     upstream, url,
 };
 
-/// Where a request names its model, and what it has yet to be fitted to.
-#[derive(Clone, Copy)]
-pub(super) enum Target<'a> {
-    /// It names it in its body, and goes to the platform that the settings name.
+/// What a request has yet to be fitted to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fitting {
+    /// The platform that the settings name.
     Platform,
-    /// It names it in its body, and needs no fitting.
+    /// Nothing: it names its model in its path, which stays as it is.
+    ModelInPath,
+    /// Nothing, and it has no reply to check.
     AsSent,
-    /// It names this model in its path, which stays as it is.
-    ModelInPath(&'a str),
 }
 
-pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
+pub fn prepare(body: Node, context: &Context) -> Result<Prepared> {
     match context.config.upstream.api {
-        Protocol::Messages => prepare_for(text, Target::Platform, context),
-        Protocol::Chat => to_chat::prepare(text, context),
+        Protocol::Messages => prepare_for(body, Fitting::Platform, context),
+        Protocol::Chat => to_chat::prepare(body, context),
     }
 }
 
 /// A token count gets the same rewrite, so that it is true, but has no reply to check.
-pub fn prepare_count(text: &str, context: &Context) -> Result<Prepared> {
-    let Prepared { body, paths, .. } = prepare(text, &Context { counts_tokens: true, ..*context })?;
+pub fn prepare_count(body: Node, context: &Context) -> Result<Prepared> {
+    let Prepared { body, paths, .. } = prepare(body, &Context { counts_tokens: true, ..*context })?;
     Ok(Prepared { body, paths, ..Prepared::default() })
 }
 
-pub fn prepare_vertex(text: &str, context: &Context) -> Result<Prepared> {
+pub fn prepare_vertex(body: Node, context: &Context) -> Result<Prepared> {
     let (path, _) = url::split(context.headers.get(":path").unwrap_or_default());
-    let model = url::decode_segment(vertex::model_in(path).unwrap_or_default());
     let paths = Paths { first: None, reask: Some(vertex::reask_path(path)) };
-    Ok(Prepared { paths, ..prepare_for(text, Target::ModelInPath(&model), context)? })
+    Ok(Prepared { paths, ..prepare_for(body, Fitting::ModelInPath, context)? })
 }
 
-pub fn prepare_vertex_count(text: &str, context: &Context) -> Result<Prepared> {
-    Ok(Prepared { body: prepare_for(text, Target::AsSent, context)?.body, ..Prepared::default() })
+pub fn prepare_vertex_count(body: Node, context: &Context) -> Result<Prepared> {
+    Ok(Prepared { body: prepare_for(body, Fitting::AsSent, context)?.body, ..Prepared::default() })
 }
 
-fn prepare_for(text: &str, target: Target, context: &Context) -> Result<Prepared> {
-    let (body, prepared) = rewrite(text, target, context)?;
+fn prepare_for(body: Node, fitting: Fitting, context: &Context) -> Result<Prepared> {
+    let (body, prepared) = rewrite(body, fitting, context)?;
     Ok(Prepared { body: body.map(Json::into_string), ..prepared })
 }
 
 /// The new body, if it changes, and all else that is prepared.
-pub(super) fn rewrite(text: &str, target: Target, context: &Context) -> Result<(Option<Json<'static>>, Prepared)> {
-    let config = context.config;
-    let document = context.admit(messages::parse(text)?)?;
-    let body = document.root().object()?;
-    let choice = asked::choice(body)?;
-    let is_fitted = matches!(target, Target::Platform) && config.upstream.platform.edits_bodies();
-    let (named, alias) = match target {
-        Target::ModelInPath(model) => (model.into(), None),
-        Target::Platform | Target::AsSent => {
-            let is_needed = is_fitted || (choice.required && !continues_thread(body));
-            let named = if is_needed {
-                body.need("model")?.name()?
-            } else {
-                body.text_at("model").unwrap_or_default().decode()
-            };
-            let alias = config.alias(&named);
-            (named, alias)
-        }
-    };
-    let model_id = alias.unwrap_or(&named);
-    let model = config.models.find(model_id);
+pub(super) fn rewrite(body: Node, fitting: Fitting, context: &Context) -> Result<(Option<Json<'static>>, Prepared)> {
+    let (config, Target { id: model_id, is_renamed, model }) = (context.config, context.target);
+    let choice = asked::choice(body.object()?)?;
+    let is_fitted = fitting == Fitting::Platform && config.upstream.platform.edits_bodies();
+    if fitting != Fitting::ModelInPath && (is_fitted || (choice.required && !continues_thread(body))) {
+        body.need("model")?.name()?;
+    }
     let mut request = Request::passing(body);
-    if let Some(alias) = alias {
-        request.set("model", Json::of(alias));
+    if is_renamed {
+        request.set("model", Json::of(model_id));
     }
     let framing = Framing::of(body.is_true("stream"));
-    let mut prepared = Prepared { model: Some(model.name.clone()), reply: ReplyForm::Watched, ..Prepared::default() };
+    let mut prepared = Prepared { reply: ReplyForm::Watched, ..Prepared::default() };
     if is_fitted {
         let version = context.headers.get("anthropic-version");
         prepared.paths = config.upstream.platform.address(&mut request, model_id, context.operation(framing), version);
     }
     // Anthropic's own clients get what Claude gives.
     let is_left_to_claude = model.is_claude && model.structured_outputs && context.scope.check != Check::Always;
-    let has_reply = !context.counts_tokens && !matches!(target, Target::AsSent);
+    let has_reply = !context.counts_tokens && fitting != Fitting::AsSent;
     if choice.required || (has_reply && !is_left_to_claude) {
         let asked = asked::read(body, choice, context);
         let setup = match asked.choice.required {
@@ -102,7 +87,7 @@ pub(super) fn rewrite(text: &str, target: Target, context: &Context) -> Result<(
     if prepared.gate.is_some() {
         prepared.reply = reply::written(framing);
     }
-    Ok((request.is_edited().then(|| request.to_json(text.len())), prepared))
+    Ok((request.is_edited().then(|| request.to_json(body.raw().len())), prepared))
 }
 
 fn force(body: Node, request: &mut Request, asked: &Asked, model: &Model, context: &Context) -> Result<Setup> {

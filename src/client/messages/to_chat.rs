@@ -2,25 +2,22 @@
 
 use super::{asked, reply};
 use crate::{
-    client::{Context, Prepared},
+    client::{Context, Prepared, Target},
     dropped::Dropped,
     failure::Result,
     gate::Gate,
-    json::Json,
-    messages::{self, Framing},
+    json::{Json, Node},
+    messages::Framing,
     upstream::{Decoding, chat},
 };
 
-pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
-    let config = context.config;
-    let document = context.admit(messages::parse(text)?)?;
-    let body = document.root().object()?;
+pub fn prepare(body: Node, context: &Context) -> Result<Prepared> {
+    let (config, Target { id: model_id, model, .. }) = (context.config, context.target);
     if asked::continues_thread(body) {
         return Err(asked::thread_not_found());
     }
-    let named = body.need("model")?.name()?;
-    let model_id = config.alias(&named).unwrap_or(&named);
-    let (model, mut dropped) = (config.models.find(model_id), Dropped::default());
+    body.need("model")?.name()?;
+    let mut dropped = Dropped::default();
     let mut request = chat::translate(body, model, config, &mut dropped)?;
     request.set("model", Json::of(model_id));
     let asked = asked::read(body, asked::choice(body)?, context);
@@ -32,8 +29,7 @@ pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
     let shows_reasoning = !asked.choice.required || wants_thinking || model.needs_thinking;
     let setup = chat::force(&mut request, &asked, model, context.scope, config);
     Ok(Prepared {
-        body: Some(request.to_json(text.len())),
-        model: Some(model.name.clone()),
+        body: Some(request.to_json(body.raw().len())),
         gate: Gate::new(asked, setup, chat::ask_again),
         dropped: dropped.header(),
         decoding: Decoding::Chat(chat::Reading::Translated { shows_reasoning }),

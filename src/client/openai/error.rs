@@ -58,6 +58,11 @@ pub fn response_code(failure: &Failure) -> &str {
     }
 }
 
+/// What the log calls a failure, whatever its client's API: its code, or else its type.
+pub fn name(failure: &Failure) -> &str {
+    code(failure).unwrap_or(&failure.kind)
+}
+
 fn code(failure: &Failure) -> Option<&str> {
     // A broken promise quotes the model, whose words must not be taken for the upstream's.
     if failure.status == 422 && failure.code.is_some() {

@@ -13,8 +13,8 @@ pub const NOT_COUNTED: [&str; 7] =
     ["max_tokens", "stream", "temperature", "top_p", "top_k", "stop_sequences", "metadata"];
 
 /// The request is translated like any other, so that the count is true.
-pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
-    let prepared = responses::prepare(text, &Context { counts_tokens: true, ..*context })?;
+pub fn prepare(body: Node, context: &Context) -> Result<Prepared> {
+    let prepared = responses::prepare(body, &Context { counts_tokens: true, ..*context })?;
     Ok(Prepared { gate: None, reply: ReplyForm::Mapped(count), ..prepared })
 }
 

@@ -4,12 +4,19 @@ use crate::{
     client::{Context, Prepared, ReplyForm},
     config::Protocol,
     failure::{Failure, Result},
-    json::{self, Document},
+    json::{self, Document, Json, Node},
 };
 
-pub fn prepare(_: &str, context: &Context) -> Result<Prepared> {
+/// The body is read only where its model decides the upstream.
+pub fn prepare(body: Node, context: &Context) -> Result<Prepared> {
     let reply = if context.config.upstream.api == Protocol::Chat { ReplyForm::Unread } else { ReplyForm::Unserved };
-    Ok(Prepared { reply, ..Prepared::default() })
+    let renamed = || {
+        Json::object(|renamed| {
+            renamed.copy_except(body, &["model"]);
+            renamed.field("model", context.target.id);
+        })
+    };
+    Ok(Prepared { body: context.target.is_renamed.then(|| renamed().into_string()), reply, ..Prepared::default() })
 }
 
 /// What a 404 with this body means. `None` if it is the own error of a server that has the endpoint.

@@ -39,6 +39,12 @@ impl Asked {
         self.choice.is_limiting() || self.tools.has_strict || self.answer.is_some()
     }
 
+    /// The tool that may be called, if there is just one.
+    pub fn only_tool(&self) -> Option<&str> {
+        let mut allowed = self.tools.names().filter(|name| self.choice.allows(name));
+        allowed.next().filter(|_| allowed.next().is_none())
+    }
+
     pub fn is_answer_tool(&self, name: &str) -> bool {
         self.answer_tool().is_some_and(|(own, _)| own == name)
     }

@@ -2,7 +2,7 @@
 
 use super::relay_reply::RelayWriter;
 use crate::{
-    client::{Context, Prepared, ReplyForm, openai::request::format::JsonFormat},
+    client::{Context, Prepared, ReplyForm, Target, openai::request::format::JsonFormat},
     failure::{Result, excerpt},
     gate::{Asked, Choice, Gate, Tools},
     json::{Json, Node},
@@ -27,13 +27,10 @@ pub fn fits(body: Node) -> bool {
 }
 
 pub fn prepare(body: Node, context: &Context) -> Result<Prepared> {
-    let config = context.config;
-    let named = body.text_at("model").unwrap_or_default().decode();
-    let alias = config.alias(&named);
-    let model = config.models.find(alias.unwrap_or(&named));
+    let (config, Target { id: model_id, is_renamed, model }) = (context.config, context.target);
     let mut request = chat::Request::passing(body);
-    if let Some(alias) = alias {
-        request.set("model", Json::of(alias));
+    if is_renamed {
+        request.set("model", Json::of(model_id));
     }
     let tools = tools(body)?;
     let answer = body.get("response_format").filter(|format| format.kind().starts_with("json_"));
@@ -50,7 +47,6 @@ pub fn prepare(body: Node, context: &Context) -> Result<Prepared> {
     let includes_usage = body.get("stream_options").is_some_and(|options| options.is_true("include_usage"));
     Ok(Prepared {
         body: request.is_edited().then(|| request.to_json(body.raw().len())),
-        model: Some(model.name.clone()),
         decoding: Decoding::Chat(chat::Reading::Relayed),
         reply: match gate {
             Some(_) => ReplyForm::Written { writer: Box::new(RelayWriter::new(framing, includes_usage)), framing },

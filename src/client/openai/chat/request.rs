@@ -14,13 +14,11 @@ use crate::{
     client::{Context, Prepared},
     config::Protocol,
     failure::Result,
-    json::{Document, Node, Text},
+    json::{Node, Text},
     messages::Calls,
 };
 
-pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
-    let document = context.admit(Document::parse(text)?)?;
-    let body = document.root();
+pub fn prepare(body: Node, context: &Context) -> Result<Prepared> {
     if context.config.upstream.api == Protocol::Chat && relay::fits(body) {
         return relay::prepare(body, context);
     }
@@ -41,7 +39,7 @@ pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
         includes_usage: include_usage.map_or(Ok(false), Node::flag)?,
         uses_functions: body.list("functions")?.next().is_some() && body.list("tools")?.next().is_none(),
         created: (context.now)(),
-        model: Text::plain(draft.model_id.clone()),
+        model: Text::plain(draft.model_id.to_owned()),
     };
     if options.uses_functions {
         draft.parameters.calls = Calls::One;

@@ -17,7 +17,7 @@ use super::{
     tools::{Toolbox, choice, offer::Offer},
 };
 use crate::{
-    client::{Context, Prepared, ReplyForm},
+    client::{Context, Prepared, ReplyForm, Target},
     config::Protocol,
     dropped::Dropped,
     failure::Result,
@@ -33,7 +33,6 @@ use conversation::Conversation;
 use format::JsonFormat;
 use parameters::Parameters;
 use sealing::{Carrier, Sealing};
-use std::borrow::Cow;
 
 /// An OpenAI request, read into the terms that both dialects share.
 pub struct Draft<'a, 'c> {
@@ -41,7 +40,7 @@ pub struct Draft<'a, 'c> {
     source_bytes: usize,
     model: &'c Model,
     /// The model's id upstream.
-    pub model_id: String,
+    pub model_id: &'c str,
     pub parameters: Parameters<'a>,
     pub tools: Toolbox<'a>,
     pub choice: Option<Node<'a>>,
@@ -52,10 +51,8 @@ pub struct Draft<'a, 'c> {
 
 impl<'a, 'c> Draft<'a, 'c> {
     pub fn new(body: Node<'a>, context: &'c Context<'c>) -> Result<Self> {
-        let config = context.config;
-        let named = body.need("model")?.name()?;
-        let model_id = config.alias(&named).map_or(named, Cow::from).into_owned();
-        let model = config.models.find(&model_id);
+        body.need("model")?.name()?;
+        let Target { id: model_id, model, .. } = context.target;
         Ok(Self {
             context,
             source_bytes: body.raw().len(),
@@ -91,7 +88,7 @@ impl<'a, 'c> Draft<'a, 'c> {
 
         let mut request = Request::default();
         request.cache = parameters.cache.take();
-        request.set("model", Json::of(&model_id));
+        request.set("model", Json::of(model_id));
         let fitted = parameters.apply(&mut request, model, config, &mut dropped);
         let (answer, enforced) =
             format.as_ref().map(|format| format.arrange(model, &mut tools, &choice, context.scope)).unzip();
@@ -133,11 +130,10 @@ impl<'a, 'c> Draft<'a, 'c> {
         if context.counts_tokens {
             token_count::NOT_COUNTED.into_iter().for_each(|field| request.remove(field));
         }
-        let paths = config.upstream.platform.address(&mut request, &model_id, context.operation(framing), None);
+        let paths = config.upstream.platform.address(&mut request, model_id, context.operation(framing), None);
         let shaping = Shaping { originals: tools.originals, recorder, has_search, is_prewarming };
         Ok(Prepared {
             body: Some(request.to_json(self.source_bytes).into_string()),
-            model: Some(model.name.clone()),
             gate: setup.and_then(|setup| Gate::new(asked, setup, upstream::messages::ask_again)),
             stops,
             dropped: dropped.header(),

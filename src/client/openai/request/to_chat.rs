@@ -47,7 +47,7 @@ impl Draft<'_, '_> {
         drop(request);
         let between = messages::parse(between.as_str())?;
         let mut request = chat::translate(between.root(), model, config, &mut dropped)?;
-        request.set("model", Json::of(&model_id));
+        request.set("model", Json::of(model_id));
         let setup = chat::force(&mut request, &asked, model, context.scope, config);
         let shaping = Shaping {
             originals: tools.originals,
@@ -57,7 +57,6 @@ impl Draft<'_, '_> {
         };
         Ok(Prepared {
             body: Some(request.to_json(self.source_bytes)),
-            model: Some(model.name.clone()),
             gate: Gate::new(asked, setup, chat::ask_again).filter(|_| !shaping.is_prewarming),
             dropped: dropped.header(),
             decoding: Decoding::Chat(chat::Reading::Translated { shows_reasoning: true }),

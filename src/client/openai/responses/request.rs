@@ -9,16 +9,14 @@ use crate::{
     },
     client::{Context, Prepared},
     failure::{Failure, Result},
-    json::{Document, Node, Text},
+    json::{Node, Text},
     messages::Framing,
 };
 
-pub fn prepare(text: &str, context: &Context) -> Result<Prepared> {
-    let document = context.admit(Document::parse(text)?)?;
-    let body = document.root();
+pub fn prepare(body: Node, context: &Context) -> Result<Prepared> {
     let mut draft = Draft::new(body, context)?;
     read(&mut draft, body, &[])?;
-    let (model, framing) = (Text::plain(draft.model_id.clone()), Framing::of(draft.parameters.is_streamed));
+    let (model, framing) = (Text::plain(draft.model_id.to_owned()), Framing::of(draft.parameters.is_streamed));
     let writer = ResponseWriter::new(Echo::new(body, (context.now)()), model, framing);
     draft.translate(writer, Carrier::Items)
 }
