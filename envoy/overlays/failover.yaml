@@ -20,6 +20,7 @@ envoy:
     listeners:
       - name: failover
         internal_listener: {}
+        per_connection_buffer_limit_bytes: 335544320
         filter_chains:
           - filters:
               - name: envoy.filters.network.http_connection_manager

@@ -5,7 +5,7 @@ clients:
   http_filters:
     # toolgate learns the upstream from the body, when it can no longer change the path. So it leaves the path here.
     - name: upstream-path
-      before: buffer
+      before: router
       typed_config:
         "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
         default_source_code:

@@ -186,7 +186,6 @@ def test_a_team_is_charged_money_and_stops_at_its_budget_while_another_goes_on(s
             assert_error(post(envoy, path, sample(path), SEARCH), path, 429)
             assert post(envoy, path, sample(path), SUPPORT).has_call
         assert len(upstream.received) == len(PATHS)
-        print(envoy.log())
 
 
 def test_a_team_may_use_only_its_own_models(start, upstream):

@@ -188,13 +188,15 @@ def test_the_form_for_a_configuration_by_hand(version, upstream, is_complete):
             rig.cluster("anthropic", upstream.port),
             rig.cluster("local", local.port),
         ]
+        del config["static_resources"]["listeners"][0]["per_connection_buffer_limit_bytes"]
         rig.manager(config)["route_config"]["virtual_hosts"][0]["routes"] = form["routes"]
         (path_filter,) = configure.read(rig.ROOT / "envoy/overlays/upstreams.yaml")["clients"]["http_filters"]
         del path_filter["before"]
-        rig.manager(config)["http_filters"][2:2] = [path_filter] * is_complete
+        buffer = rig.http_filter(configure.read(rig.ROOT / "envoy/envoy.yaml"), "buffer") | {"disabled": False}
+        rig.manager(config)["http_filters"][2:2] = [buffer, path_filter] * is_complete
         with rig.run(config, version) as envoy:
             for path, model in itertools.product(PATHS, (MODEL, "qwen3")):
-                assert post(envoy, path, sample(path, REASKED, model=model)).has_call == is_complete
+                assert post(envoy, path, sample(path, REASKED + "x" * 2_000_000, model=model)).has_call == is_complete
     assert [sent.body["model"] for sent in upstream.received] == [MODEL] * 6 * is_complete
     assert [(sent.path, sent.headers["host"]) for sent in local.received] == [(CHAT, "vllm.internal")] * 6 * is_complete
     assert "client-key" not in str([sent.headers for sent in local.received])

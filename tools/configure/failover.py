@@ -29,9 +29,8 @@ def complete(config: Config, name: str) -> None:
 
     host = copy.deepcopy(find(config, PARTS["host"]))
     routes = [route for route in host["routes"] if upstream_of(route) == name]
-    # Before the body is read, this route gives the buffers' limits. What ends on it is tried on the first again.
-    waiting = {key: value for key, value in find(host, ("routes", "messages")).items() if key != "route"}
-    routes.append({**waiting, "match": {"prefix": "/"}, "direct_response": {"status": 503}})
+    # What is for no model, such as the list of models, is tried on the first again.
+    routes.append({"match": {"prefix": "/"}, "direct_response": {"status": 503}})
     for route in routes:
         # The retries are those of the clients' route.
         route.get("route", {}).pop("retry_policy", None)
