@@ -68,11 +68,13 @@ def test_the_access_log_tells_each_requests_story_and_no_secret(version, upstrea
     with rig.run(config, version, options=("--component-log-level", "wasm:debug")) as envoy:
         secret = {"x-api-key": "SECRET", "authorization": "Bearer SECRET"}
         post(envoy, f"{CHAT}?key=SECRET", sample(CHAT, "SECRET [stand-in: ignore 1]", SECRET=1), secret)
-        post(envoy, CHAT, sample(CHAT, model="SECRET", tool_choice="SECRET"), secret)
+        post(envoy, CHAT, sample(CHAT, model="a b\nstatus=200", tool_choice="SECRET"), secret)
         eventually(lambda: envoy.log().count("dialect=") == 2)
         story = (
             r"status=200 flags=- ms=\d+ request_id=req_\d+ dialect=chat outcome=ok model=claude-sonnet-5-5 "
             r"forced=correct reasks_answered=1 reasks_failed=0 reasks_skipped=0 input=\d+ output=\d+ "
-            r"cache_read=0 cache_write=0 promise=corrected reask_status=- searches=0 estimated=0\n"
+            r"cache_read=0 cache_write=0 promise=corrected reask_status=- searches=0 estimated=0 "
+            r"upstream=default model_id=claude-sonnet-5-5 error=- tool=weather cost_microdollars=-\n"
         )
         assert re.search(story, envoy.log()) and "SECRET" not in envoy.log()
+        assert "model_id=a%20b%0Astatus%3D200 error=invalid_request_error " in envoy.log()
