@@ -1,6 +1,7 @@
 """A real API server with no nodes, and the programs that would run on them. Only for scripts/test-meshes's sandbox."""
 
 import contextlib
+import itertools
 import json
 import os
 import socket
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import trustme
 import yaml
-from support import CHAT, PATHS, Upstream, assert_error, listens, post, sample
+from support import CHAT, MESSAGES, MODEL, PATHS, Upstream, assert_error, get, listens, post, sample
 
 from tools import rig
 from tools.standin import wire
@@ -19,6 +20,7 @@ from tools.standin.server import Answer
 
 TRUSTED = Path("/etc/ssl/certs/ca-certificates.crt")
 REDIS_PORT = 6379
+ROUTING_HEADER = "x-toolgate-upstream"
 ON_EVERY_ENVOY_FILTER = "Warning: EnvoyFilter exposes internal implementation details"
 
 
@@ -42,6 +44,18 @@ class Anthropic(Upstream):
 
     def server_bind(self):
         self.server_address = ("127.0.0.2", 443)
+        super().server_bind()
+
+
+class Local(Upstream):
+    """The stand-in, as the Chat server of each upstreams.yaml.example."""
+
+    def __init__(self):
+        super().__init__()
+        add_host("vllm.example.com", self.server_address[0])
+
+    def server_bind(self):
+        self.server_address = ("127.0.0.4", 8000)
         super().server_bind()
 
 
@@ -205,3 +219,73 @@ def assert_it_does_the_main_job(envoy, upstream, headers, key="client-key"):
     upstream.play(Answer(502), Answer(json=wire.message([wire.text("x" * 5_000_000)])))
     assert post(envoy, CHAT, sample(CHAT, forced=False), headers).looks_complete
     upstream.reset()
+
+
+def arrivals(*upstreams):
+    """The requests that these have had since the last call."""
+    found = [request for upstream in upstreams for request in upstream.received]
+    for upstream in upstreams:
+        upstream.reset()
+    return found
+
+
+def assert_it_routes_by_model(envoy, default, local, headers):
+    """What each upstreams.yaml.example promises, whichever upstream the client itself names."""
+    headers = headers | {"authorization": "Bearer client-key"}
+    claims = [headers | claim for claim in ({}, {ROUTING_HEADER: "default"}, {ROUTING_HEADER: "local"})]
+    places = {
+        MODEL: (default, local, "api.anthropic.com", MESSAGES),
+        "qwen3": (local, default, "vllm.example.com", CHAT),
+    }
+    arrivals(default, local)
+
+    def assert_arrived(model, count):
+        upstream, other, host, path = places[model]
+        sent = arrivals(upstream)
+        assert [(it.headers["host"], it.path, it.body["model"]) for it in sent] == [(host, path, model)] * count
+        assert arrivals(other) == []
+        for it in sent:
+            assert ("client-key" in str(it.headers)) == (upstream is default) and ROUTING_HEADER not in it.headers
+
+    for model, path in itertools.product(places, PATHS):
+        for claim, stream in itertools.product(claims, (False, True)):
+            reply = post(envoy, path, sample(path, "[stand-in: ignore 1]", model=model, stream=stream), claim)
+            assert reply.has_call, reply
+            assert_arrived(model, 2)
+
+        reply = post(envoy, path, sample(path, "[stand-in: ignore 1]" + "x" * (2 << 20), model=model), headers)
+        assert reply.has_call, reply
+        assert_arrived(model, 2)
+
+        # A strict JSON parser stops at half an emoji, and so may the stand-in.
+        request = sample(path, "half an emoji: \ud83d", forced=False, model=model)
+        assert post(envoy, path, request, headers | {"content-type": "application/json; charset=utf-8"}).status < 500
+        upstream, other, *_ = places[model]
+        assert ([b"half an emoji" in it.raw for it in arrivals(upstream)], arrivals(other)) == ([True], [])
+
+        # A 422 needs the reply's headers to be held, on a route that was not the request's first.
+        assert_error(post(envoy, path, sample(path, "[stand-in: ignore 9]", model=model), headers), path, 422)
+        assert_arrived(model, 3)
+
+    # The chosen route has the retries and the limit for replies.
+    default.play(Answer(502), Answer(json=wire.message([wire.text("x" * 5_000_000)])))
+    assert post(envoy, CHAT, sample(CHAT, forced=False), headers).looks_complete
+    assert_arrived(MODEL, 2)
+
+    for claim in claims:
+        for unread in ("/v1/files", "/v1/messages/"):
+            assert post(envoy, unread, sample(MESSAGES, model="qwen3"), claim).status == 404
+        assert_error(post(envoy, CHAT, sample(CHAT, model=None), claim), CHAT, 400)
+        assert arrivals(default, local) == []
+        # toolgate reads the first of these, and not the second.
+        assert get(envoy, "/v1/models", claim).status == 200
+        get(envoy, "/v1/files", claim)
+        assert [it.path.partition("?")[0] for it in arrivals(default)] == ["/v1/models", "/v1/files"]
+        assert arrivals(local) == []
+
+
+def assert_no_prompt_goes_anywhere(envoy, default, local, headers):
+    arrivals(default, local)
+    for model, path, claim in itertools.product((MODEL, "qwen3"), PATHS, (None, "default", "local")):
+        assert post(envoy, path, sample(path, model=model), headers | {ROUTING_HEADER: claim}).status == 404
+    assert arrivals(default, local) == []

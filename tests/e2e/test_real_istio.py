@@ -13,7 +13,16 @@ import grpc
 import pytest
 import support
 import yaml
-from cluster import TRUSTED, Cluster, add_host, assert_it_does_the_main_job, resource
+from cluster import (
+    TRUSTED,
+    Cluster,
+    Local,
+    add_host,
+    assert_it_does_the_main_job,
+    assert_it_routes_by_model,
+    assert_no_prompt_goes_anywhere,
+    resource,
+)
 from envoy.service.discovery.v3 import ads_pb2_grpc, discovery_pb2
 from support import assert_a_request_can_ask_for_less, documented
 
@@ -148,7 +157,7 @@ def in_stock_envoy(cluster, listener, routes, filters, clusters):
         del it["@type"]
     (wasm,) = filters
     wasm["config"]["vmConfig"]["code"] = {"local": {"filename": str(rig.WASM)}}
-    clusters = [it for it in clusters if it["name"].endswith("api.anthropic.com")]
+    clusters = [it for it in clusters if it["name"].endswith(("api.anthropic.com", "vllm.example.com"))]
     for it in objects([listener, clusters]):
         if it.pop("rds", None):
             it["routeConfig"] = routes | {"validateClusters": False}
@@ -167,6 +176,13 @@ def in_stock_envoy(cluster, listener, routes, filters, clusters):
     listener |= {"address": rig.address(rig.free_port()), "bindToPort": True}
     static = {"listeners": [listener], "clusters": clusters}
     return {"admin": {"address": rig.address(rig.free_port())}, "static_resources": static}, left_out
+
+
+def connect_over_tls(monkeypatch, host):
+    add_host(host)
+    context = ssl.create_default_context(cafile=TRUSTED)
+    over_tls = functools.partial(http.client.HTTPSConnection, host, timeout=60, context=context)
+    monkeypatch.setattr(support, "connect", lambda envoy: over_tls(envoy.port))
 
 
 def test_istiod_refuses_an_any_without_a_type(cluster):
@@ -191,9 +207,32 @@ def test_what_istiod_generates_does_the_main_job(cluster, monkeypatch, name, loa
     host = {"host": proxy["host"]}
     with rig.run(config, workers=2) as envoy:
         if name == "gateway":
-            add_host(proxy["host"])
-            context = ssl.create_default_context(cafile=TRUSTED)
-            over_tls = functools.partial(http.client.HTTPSConnection, proxy["host"], timeout=60, context=context)
-            monkeypatch.setattr(support, "connect", lambda envoy: over_tls(envoy.port))
+            connect_over_tls(monkeypatch, proxy["host"])
         assert_it_does_the_main_job(envoy, upstream, host)
         assert_a_request_can_ask_for_less(envoy, upstream, host)
+
+
+def test_the_gateway_routes_by_model_and_without_its_script_nowhere(cluster, monkeypatch):
+    host = {"host": PROXIES["gateway"]["host"]}
+    connect_over_tls(monkeypatch, host["host"])
+    cluster.apply_shipped("istio/gateway")
+    cluster.kubectl("delete", "-n", "toolgate", "trafficextensions", "--all")
+    labels = add_pod(cluster, "gateway")
+    cluster.apply_shipped("istio/gateway/upstreams.yaml.example")
+
+    def run(has_script):
+        def is_current(text):
+            return "qwen*" in text and "directResponse" in text and ("choose-upstream" in text) == has_script
+
+        parts = cluster.wait(lambda: is_current(str(found := generated("gateway", labels))) and found)
+        cluster.write(f"upstreams-{has_script}.json", json.dumps(parts, indent=1))
+        return rig.run(in_stock_envoy(cluster, *parts)[0], workers=2)
+
+    with Local() as local:
+        try:
+            with run(has_script=True) as envoy:
+                assert_it_routes_by_model(envoy, cluster.upstream, local, host)
+        finally:
+            cluster.kubectl("delete", "-n", "toolgate", "envoyfilter", "toolgate-upstreams")
+        with run(has_script=False) as envoy:
+            assert_no_prompt_goes_anywhere(envoy, cluster.upstream, local, host)
