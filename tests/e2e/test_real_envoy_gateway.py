@@ -16,7 +16,17 @@ from pathlib import Path
 
 import pytest
 import yaml
-from cluster import REDIS_PORT, Cluster, add_host, assert_it_does_the_main_job, billed, resource
+from cluster import (
+    REDIS_PORT,
+    Cluster,
+    Local,
+    add_host,
+    assert_it_does_the_main_job,
+    assert_it_routes_by_model,
+    assert_no_prompt_goes_anywhere,
+    billed,
+    resource,
+)
 from support import (
     CHAT,
     MESSAGES,
@@ -184,6 +194,47 @@ def test_the_manifest_does_the_main_job(cluster, envoy):
     cluster.wait(lambda: re.search(r'"toolgate":"[^"]*dialect=chat', envoy.log()))
 
 
+def wait_until_warm(cluster, envoy):
+    """Until no listener is still being replaced."""
+    cluster.wait(lambda: not re.search(r": [1-9]", envoy.admin("/stats?filter=(listeners|clusters)_warming")))
+
+
+def wait_for_upstreams(cluster, envoy, is_routed, has_script):
+    """Until Envoy's listener and routes have these parts of upstreams.yaml.example, or lack them."""
+
+    def found():
+        routes = envoy.admin("/config_dump?resource=dynamic_route_configs")
+        listeners = envoy.admin("/config_dump?resource=dynamic_listeners&mask=active_state")
+        return "qwen*" in listeners, "vllm" in routes, "choose-upstream" in listeners, "choose-upstream" in routes
+
+    cluster.wait(lambda: found() == (is_routed, is_routed, has_script, has_script))
+    wait_until_warm(cluster, envoy)
+
+
+@pytest.fixture
+def local(cluster, envoy):
+    """The further upstream, with upstreams.yaml.example applied."""
+    with Local() as local:
+        cluster.apply_shipped("envoy-gateway/upstreams.yaml.example")
+        wait_for_upstreams(cluster, envoy, is_routed=True, has_script=True)
+        yield local
+    cluster.kubectl("delete", "envoypatchpolicy/toolgate-upstreams", "backend/local", "httproutefilter/nowhere")
+    cluster.apply_shipped("envoy-gateway")
+    wait_for_upstreams(cluster, envoy, is_routed=False, has_script=False)
+
+
+def test_it_routes_by_model(cluster, envoy, local):
+    cluster.wait(lambda: refusals(cluster) == [])
+    assert_it_routes_by_model(envoy, cluster.upstream, local, HOST)
+
+
+def test_if_the_script_for_routing_names_no_listener_no_prompt_goes_anywhere(cluster, envoy, local):
+    rename = [{"op": "replace", "path": f"/spec/jsonPatches/{n}/name", "value": "default/eg/misspelt"} for n in (0, 1)]
+    cluster.kubectl("patch", "envoypatchpolicy", "toolgate-upstreams", "--type=json", "-p", json.dumps(rename))
+    wait_for_upstreams(cluster, envoy, is_routed=True, has_script=False)
+    assert_no_prompt_goes_anywhere(envoy, cluster.upstream, local, HOST)
+
+
 def key(team):
     return HOST | {"x-api-key": f"key-of-{team}"}
 
@@ -191,7 +242,7 @@ def key(team):
 def wait_for_cost(cluster, envoy, source):
     """Until Envoy's route takes a reply's cost from there, and no listener is still being replaced."""
     cluster.wait(lambda: f'"format": "%{source}(' in envoy.admin("/config_dump?resource=dynamic_route_configs"))
-    cluster.wait(lambda: not re.search(r": [1-9]", envoy.admin("/stats?filter=(listeners|clusters)_warming")))
+    wait_until_warm(cluster, envoy)
 
 
 @pytest.fixture(scope="module")
