@@ -23,6 +23,7 @@ lint:
 	scripts/cargo-deny check licenses bans sources
 	$(PYTHON_ENV) && ruff check && ruff format --check && mypy
 	tests/clients/lint
+	gofmt -d tests/collector | { ! grep ''; }
 
 test-core:
 	$(CARGO) test --locked
