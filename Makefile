@@ -56,4 +56,4 @@ fuzz:
 	scripts/fuzz $(ARGS)
 
 dist: wasm
-	python3 -m tools.dist dist
+	bin=$$(scripts/venv tools/requirements.txt) && $$bin/python -m tools.dist dist

@@ -14,6 +14,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from tools import plain
+
 ROOT = Path(__file__).parent.parent
 CONFIGURE = ("scripts/configure", "scripts/venv", "tools/__init__.py", "tools/configure/*.py", "tools/requirements.txt")
 SHIPPED = ("CHANGELOG.md", "LICENSE", "SECURITY.md", "docs/*", "envoy/**/*", *CONFIGURE)
@@ -53,6 +55,7 @@ def archive(wasm: bytes, folder: str) -> bytes:
     """Each file lies where it does in the repository, so the docs' paths hold for both."""
     paths = [path for pattern in SHIPPED for path in ROOT.glob(pattern) if path.is_file()]
     files = {str(path.relative_to(ROOT)): path.read_bytes() for path in paths}
+    files |= {f"plain/{name}": text.encode() for name, text in plain.configurations().items()}
     files["README.md"] = ARCHIVE_README.encode()
     files |= {"toolgate.wasm": wasm, "toolgate.wasm.sha256": checksums({"toolgate.wasm": wasm})}
     return gzip.compress(tar({f"{folder}/{name}": content for name, content in files.items()}), mtime=0)

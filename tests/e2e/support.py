@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import trustme
 
-from tools import rig
+from tools import plain, rig
 from tools.standin.chat import wire as chat_wire
 from tools.standin.server import Answer, StandIn
 
@@ -151,8 +151,7 @@ def listens(port):
 
 def documented(file_name):
     """The YAML block of the docs whose first line is a comment with this name."""
-    pages = "".join(page.read_text() for page in (rig.ROOT / "docs").glob("*.md"))
-    return re.search(rf"```yaml\n(# {re.escape(file_name)}\n.*?)```", pages, re.S)[1]
+    return plain.documented_files()[file_name]
 
 
 def assert_error(reply, path, status):

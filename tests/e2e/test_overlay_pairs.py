@@ -5,9 +5,10 @@ import json
 import subprocess
 
 import pytest
+import yaml
 from support import documented
 
-from tools import configure, rig
+from tools import configure, plain, rig
 
 SHIPPED = sorted(file.stem for file in (rig.ROOT / "envoy/overlays").glob("*.yaml"))
 SECOND = "second: {url: 'https://127.0.0.1:7', key_variable: SECOND_KEY, models: [qwen*]}"
@@ -114,3 +115,11 @@ def test_the_recipes_for_routing_go_together(folder, validate, first, second):
         if cluster["name"] == "eu":
             assert cluster["load_assignment"] == rig.cluster("eu", 6)["load_assignment"]
     validate(config)
+
+
+def test_the_release_has_each_overlay_and_recipe_as_plain_yaml(validate):
+    configurations = plain.configurations()
+    assert configurations.keys() >= {*RECIPES, "allowed-models.yaml", *(f"{name}.yaml" for name in SHIPPED)}
+    for name in ("upstreams.yaml", "failover.yaml", "allowed-models.yaml", "per-route.yaml"):
+        config = yaml.safe_load(configurations[name].replace("toolgate.wasm", str(rig.WASM)))
+        validate(config)
