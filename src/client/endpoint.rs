@@ -184,11 +184,11 @@ impl Endpoint {
         Some((endpoint, fit_target(path, query, config)))
     }
 
-    /// The request's `:path` at a further upstream. A prefix is the default upstream's, and is left out.
+    /// The request's `:path` at a further upstream. A prefix is the default upstream's, and a query may hold its key.
     pub fn path_at(further: &Config, headers: &Headers, config: &Config) -> Option<String> {
-        let (_, path, query) = Self::route(headers, config)?;
+        let (_, path, _) = Self::route(headers, config)?;
         let name = path.rsplit_once("/v1/").map_or(path.trim_start_matches('/'), |(_, name)| name);
-        Some(fit_target(["/v1/", name].concat(), query, further))
+        Some(fit_target(["/v1/", name].concat(), "", further))
     }
 
     /// The endpoint, the path that a Messages upstream would get, and the query.

@@ -123,7 +123,7 @@ impl Delivery {
     }
 
     /// Replaces the whole reply by the failure that it ended in.
-    pub fn answer_with_failure(mut self: Box<Self>, shared: &mut Shared, host: &impl Host) -> Transition {
+    pub fn answer_with_failure(mut self, shared: &mut Shared, host: &impl Host) -> Transition {
         let failure = self.client.failure.take().unwrap_or_else(|| Failure::bad_reply("it failed."));
         let headers = self.head.carried_over(shared, host);
         self.close(&mut shared.report);

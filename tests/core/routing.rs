@@ -84,7 +84,7 @@ fn each_upstream_has_its_own_settings() {
 #[test]
 fn a_reask_goes_where_its_first_attempt_went_without_the_default_upstreams_key() {
     let asked = request(MESSAGES, json!({"model": "fast", "tool_choice": {"type": "any"}})).to_string();
-    let asked = Message::post("/team/v1/messages?beta=true", asked).with("x-toolgate-upstream", "aws");
+    let asked = Message::post("/team/v1/messages?key=secret", asked).with("x-toolgate-upstream", "aws");
     let answers = [prose(), reply(&[weather_call()])].map(|reply| whole(&completion(&reply)));
     let direct =
         company(json!({"reask": {"authority": "cloud", "headers": "x-api-key"}})).play(asked.clone(), &answers);

@@ -15,7 +15,7 @@ from tools.configure.upstream import INJECTOR
 Build = Callable[[Sequence[str], Environment], Config]
 
 STATE, HEADER = "wasm.toolgate.upstream", "x-toolgate-upstream"
-CLIENTS_CREDENTIALS = ["authorization", "x-api-key", "api-key", "cookie"]
+CLIENTS_CREDENTIALS = ["authorization", "x-api-key", "api-key", "x-goog-api-key", "cookie"]
 # These are the default upstream's, or the whole proxy's.
 NOT_INHERITED = {"UPSTREAMS", "FAILOVER", "CLIENT_KEYS", "KEY_FOLDER"}
 # Vertex AI asks for it with a search, and others may refuse it.
