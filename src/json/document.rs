@@ -9,7 +9,7 @@ use crate::{
     failure::{Failure, Result},
     limits,
 };
-use jiter::{JiterErrorType, JsonErrorType, LinePosition};
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition};
 use std::borrow::Cow;
 
 /// A JSON text that has been checked, with an index of its values.
@@ -58,7 +58,7 @@ impl<'a> Document<'a> {
                     format!("The body's JSON is nested more than {} levels deep.", limits::NESTING),
                 ));
             }
-            Err(Halt::Syntax(error)) => error,
+            Err(Halt::Syntax) => syntax_error(&text).ok_or_else(|| Failure::new(400, "The body is not valid JSON."))?,
         };
         let is_lone_half = matches!(
             error.error_type,
@@ -72,4 +72,9 @@ impl<'a> Document<'a> {
         let position = LinePosition::find(text.as_bytes(), error.index);
         Err(Failure::new(400, format!("The body is not valid JSON: {} at {position}.", error.error_type)))
     }
+}
+
+fn syntax_error(text: &str) -> Option<JiterError> {
+    let mut parser = Jiter::new(text.as_bytes());
+    parser.next_skip().and_then(|()| parser.finish()).err()
 }

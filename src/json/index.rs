@@ -1,28 +1,36 @@
-//! One pass of the parser over a JSON text, which checks it and records where its values lie.
+//! One pass over a JSON text, which checks it and records where its values lie.
+//!
+//! It follows only the punctuation. Strings are [`long_string`]'s, and numbers and literals are `jiter`'s, as are the
+//! words for any fault. `jiter`'s own walk takes three times as long on wasm, where it reads each key byte by byte.
 
-use super::long_string;
+use super::long_string::{self, Escapes};
 use crate::limits;
-use jiter::{Jiter, JiterError, Peek};
+use jiter::Jiter;
 
 /// Where one value lies, and the key that it stands under.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub key: Span,
     pub value: Span,
     pub descendants: u32,
+    /// The number of an array's items, or of an object's members.
+    pub width: u32,
     /// The [`key_bit`] of each of an object's keys. Most look-ups are for a key that is absent, and this shows it.
     pub key_bits: u32,
+    /// The value's first byte, which tells its type.
+    pub first_byte: u8,
+    /// Whether it is a string with an escape.
+    pub has_escapes: bool,
 }
 
 /// A range of the text's bytes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Span {
     pub start: u32,
     pub end: u32,
 }
 
 /// What a pass found.
-#[derive(Default)]
 pub(super) struct Index {
     /// Each value, followed by the values inside it.
     pub entries: Vec<Entry>,
@@ -30,8 +38,9 @@ pub(super) struct Index {
 }
 
 /// Why a pass stopped.
+#[derive(Clone, Copy)]
 pub(super) enum Halt {
-    Syntax(Box<JiterError>),
+    Syntax,
     TooDeep,
     TooMany,
 }
@@ -52,127 +61,157 @@ pub(super) fn key_bit(key: &[u8]) -> u32 {
     1 << ((key.len() as u32).wrapping_mul(5).wrapping_add(key.first().copied().unwrap_or_default().into()) % 32)
 }
 
+impl Entry {
+    pub const NONE: Self = Self {
+        key: Span::NONE,
+        value: Span::NONE,
+        descendants: 0,
+        width: 0,
+        key_bits: 0,
+        first_byte: 0,
+        has_escapes: false,
+    };
+}
+
+impl Span {
+    const NONE: Self = Self { start: 0, end: 0 };
+
+    #[inline]
+    fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    #[inline]
+    pub fn of(self, text: &[u8]) -> &[u8] {
+        text.get(self.start as usize..self.end as usize).unwrap_or_default()
+    }
+}
+
 impl Index {
     pub fn of(text: &str, coverage: Coverage) -> Result<Self, Halt> {
-        let capacity = if let Coverage::Nothing = coverage { 0 } else { (16 + text.len() / 64).min(1 << 15) };
+        let (opaque_key, capacity) = match coverage {
+            Coverage::Nothing => (None, 0),
+            Coverage::All => (None, (16 + text.len() / 64).min(1 << 15)),
+            Coverage::Except(key) => (Some(key.as_bytes()), (16 + text.len() / 64).min(1 << 15)),
+        };
         let index = Self { entries: Vec::with_capacity(capacity), has_escaped_keys: false };
-        let text = text.as_bytes();
-        let mut indexer = Indexer { text, parser: Jiter::new(text), parser_start: 0, coverage, index };
-        match indexer.run() {
-            Ok(()) => Ok(indexer.index),
-            Err(Halt::Syntax(mut error)) => {
-                error.index += indexer.parser_start;
-                Err(Halt::Syntax(error))
-            }
-            Err(halt) => Err(halt),
-        }
+        let mut indexer = Indexer { text: text.as_bytes(), opaque_key, index, halt: Halt::Syntax };
+        let end = match coverage {
+            Coverage::Nothing => indexer.whole::<false>(),
+            Coverage::All | Coverage::Except(_) => indexer.whole::<true>(),
+        };
+        end.map(|()| indexer.index).ok_or(indexer.halt)
     }
 }
 
-impl From<JiterError> for Halt {
-    #[cold]
-    fn from(error: JiterError) -> Self {
-        Self::Syntax(error.into())
-    }
-}
-
-/// A pass that is under way.
+/// A pass that is under way. Its methods take the position at which something begins, and give the one after it, or
+/// `None` if the pass must stop. They make entries if `RECORDS` is set.
 struct Indexer<'a> {
     text: &'a [u8],
-    parser: Jiter<'a>,
-    /// Where in `text` the parser's input begins.
-    parser_start: usize,
-    coverage: Coverage,
+    opaque_key: Option<&'static [u8]>,
     index: Index,
+    /// Why it stopped, if it has.
+    halt: Halt,
 }
 
 impl Indexer<'_> {
-    fn run(&mut self) -> Result<(), Halt> {
-        let first = self.parser.peek()?;
-        self.value(Span::default(), first, 0)?;
-        Ok(self.parser.finish()?)
+    fn whole<const RECORDS: bool>(&mut self) -> Option<()> {
+        let (start, first_byte) = token(self.text, 0)?;
+        let end = self.value::<RECORDS>(Span::NONE, start, first_byte, 0)?;
+        token(self.text, end).is_none().then_some(())
     }
 
-    fn value(&mut self, key: Span, peek: Peek, depth: usize) -> Result<(), Halt> {
-        let (position, start) = (self.index.entries.len(), self.offset());
-        if !matches!(self.coverage, Coverage::Nothing) {
-            if position >= limits::VALUES {
-                return Err(Halt::TooMany);
-            }
-            self.index.entries.push(Entry::default());
-        }
-        let mut key_bits = 0;
-        match peek {
-            Peek::String => self.string(start)?,
-            Peek::Array | Peek::Object if depth >= limits::NESTING => return Err(Halt::TooDeep),
-            Peek::Array | Peek::Object => {
-                let coverage = self.coverage;
-                if matches!(coverage, Coverage::Except(opaque) if self.bytes(key) == opaque.as_bytes()) {
-                    self.coverage = Coverage::Nothing;
-                }
-                if peek == Peek::Array {
-                    self.items(depth + 1)?;
-                } else {
-                    key_bits = self.members(depth + 1)?;
-                }
-                self.coverage = coverage;
-            }
-            _ => self.parser.known_skip(peek)?,
-        }
-        let value = Span { start: start as u32, end: self.offset() as u32 };
-        if let Some([entry, inside @ ..]) = self.index.entries.get_mut(position..) {
-            *entry = Entry { key, value, descendants: inside.len() as u32, key_bits };
-        }
-        Ok(())
-    }
-
-    fn items(&mut self, depth: usize) -> Result<(), Halt> {
-        let mut item = self.parser.known_array()?;
-        while let Some(peek) = item {
-            self.value(Span::default(), peek, depth)?;
-            item = self.parser.array_step()?;
-        }
-        Ok(())
-    }
-
-    /// Returns the bits of the keys.
-    fn members(&mut self, depth: usize) -> Result<u32, Halt> {
-        let origin = self.text.as_ptr().addr();
-        let span = |key: &[u8]| {
-            let start = key.as_ptr().addr() - origin;
-            Span { start: start as u32, end: (start + key.len()) as u32 }
+    #[inline(always)]
+    fn value<const RECORDS: bool>(&mut self, key: Span, start: usize, first_byte: u8, depth: usize) -> Option<usize> {
+        let (end, escapes) = match first_byte {
+            b'"' => long_string::end(self.text, start)?,
+            b'{' | b'[' => return self.container::<RECORDS>(key, start, first_byte, depth),
+            _ => (scalar_end(self.text, start)?, Escapes::None),
         };
-        let mut key_bits = 0;
-        let mut member = self.parser.next_object_bytes()?.map(span);
-        while let Some(key) = member {
-            key_bits |= key_bit(self.bytes(key));
-            if !matches!(self.coverage, Coverage::Nothing) {
-                self.index.has_escaped_keys |= long_string::has_escape(self.text, key.start as usize..key.end as usize);
-            }
-            let peek = self.parser.peek()?;
-            self.value(key, peek, depth)?;
-            member = self.parser.next_key_bytes()?.map(span);
+        if RECORDS {
+            let has_escapes = escapes == Escapes::Some;
+            self.record(Entry { key, value: Span::new(start, end), first_byte, has_escapes, ..Entry::NONE })?;
         }
-        Ok(key_bits)
+        Some(end)
     }
 
-    /// The parser keeps no state but its position, so a new one can go on after a string that it was spared.
-    fn string(&mut self, quote: usize) -> Result<(), Halt> {
-        match long_string::end(self.text, quote) {
-            Some(end) => {
-                self.parser = Jiter::new(self.text.get(end..).unwrap_or_default());
-                self.parser_start = end;
-            }
-            None => self.parser.known_bytes().map(drop)?,
+    #[inline(never)]
+    fn container<const RECORDS: bool>(&mut self, key: Span, start: usize, opening: u8, depth: usize) -> Option<usize> {
+        let (text, position) = (self.text, self.index.entries.len());
+        if depth >= limits::NESTING {
+            return self.stop(Halt::TooDeep);
         }
-        Ok(())
+        if RECORDS {
+            self.record(Entry { key, first_byte: opening, ..Entry::NONE })?;
+        }
+        let (mut width, mut key_bits) = (0, 0);
+        let closing = if opening == b'{' { b'}' } else { b']' };
+        let (mut at, mut byte) = token(text, start + 1)?;
+        if RECORDS && self.opaque_key == Some(key.of(text)) {
+            at = self.container::<false>(key, start, opening, depth)? - 1;
+        } else if byte != closing {
+            loop {
+                let mut key = Span::NONE;
+                if opening == b'{' {
+                    (byte == b'"').then_some(())?;
+                    let (end, escapes) = long_string::end(text, at)?;
+                    if RECORDS {
+                        key = Span::new(at + 1, end - 1);
+                        key_bits |= key_bit(key.of(text));
+                        self.index.has_escaped_keys |= escapes == Escapes::Some;
+                    }
+                    let (colon, _) = token(text, end).filter(|(_, byte)| *byte == b':')?;
+                    (at, byte) = token(text, colon + 1)?;
+                }
+                width += 1;
+                (at, byte) = token(text, self.value::<RECORDS>(key, at, byte, depth + 1)?)?;
+                match byte {
+                    b',' => (at, byte) = token(text, at + 1)?,
+                    _ if byte == closing => break,
+                    _ => return None,
+                }
+            }
+        }
+        if RECORDS && let Some([entry, inside @ ..]) = self.index.entries.get_mut(position..) {
+            (entry.value, entry.descendants) = (Span::new(start, at + 1), inside.len() as u32);
+            (entry.width, entry.key_bits) = (width, key_bits);
+        }
+        Some(at + 1)
     }
 
-    fn bytes(&self, span: Span) -> &[u8] {
-        self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
+    #[inline(always)]
+    fn record(&mut self, entry: Entry) -> Option<()> {
+        if self.index.entries.len() >= limits::VALUES {
+            return self.stop(Halt::TooMany);
+        }
+        self.index.entries.push(entry);
+        Some(())
     }
 
-    fn offset(&self) -> usize {
-        self.parser_start + self.parser.current_index()
+    #[cold]
+    fn stop<T>(&mut self, halt: Halt) -> Option<T> {
+        self.halt = halt;
+        None
     }
+}
+
+/// The first byte from `at` on that is no white space, with its position.
+#[inline(always)]
+fn token(text: &[u8], mut at: usize) -> Option<(usize, u8)> {
+    loop {
+        match *text.get(at)? {
+            byte @ b'!'.. => return Some((at, byte)),
+            b' ' | b'\n' | b'\r' | b'\t' => at += 1,
+            byte => return Some((at, byte)),
+        }
+    }
+}
+
+/// Where a number, `true`, `false` or `null` ends.
+#[inline(never)]
+fn scalar_end(text: &[u8], start: usize) -> Option<usize> {
+    let mut parser = Jiter::new(text.get(start..)?);
+    let peek = parser.peek().ok()?;
+    parser.known_skip(peek).ok()?;
+    Some(start + parser.current_index())
 }

@@ -1,38 +1,61 @@
 //! Finds the end of a JSON string, and decodes one, many bytes at a time.
 //!
 //! Most of an agent's request is source code in strings. On wasm the parser reads those byte by byte, and the SIMD
-//! parsers stop at every escape. This takes only what is plainly well-formed, and leaves all else, and so every error,
-//! to the parser.
+//! parsers stop at every escape.
 
-use std::ops::Range;
 use wide::u8x16;
 
 const LANES: usize = 16;
 const BLOCK: usize = 4 * LANES;
 
+/// Whether a string has any.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Escapes {
+    None,
+    Some,
+}
+
 /// Where the string that opens at `quote` ends. `None` if it is faulty.
-#[inline]
-pub fn end(json: &[u8], quote: usize) -> Option<usize> {
+#[inline(always)]
+pub fn end(json: &[u8], quote: usize) -> Option<(usize, Escapes)> {
     // Most strings are short and have no escape.
-    let mut at = quote + 1;
-    let found = json.get(at..)?.first_chunk().map_or(0, |bytes| special(u8x16::new(*bytes)).to_bitmask());
-    if found != 0 && json.get(at + found.trailing_zeros() as usize) == Some(&b'"') {
-        return Some(at + found.trailing_zeros() as usize + 1);
+    let at = quote + 1;
+    if let Some(bytes) = json.get(at..)?.first_chunk() {
+        let length = special(u8x16::new(*bytes)).to_bitmask().trailing_zeros() as usize;
+        if bytes.get(length) == Some(&b'"') {
+            return Some((at + length + 1, Escapes::None));
+        }
     }
-    // Nor has base64, however long it is.
-    while let Some(block) = json.get(at..).and_then(<[u8]>::first_chunk::<BLOCK>)
-        && is_plain(block)
-    {
-        at += BLOCK;
+    long_end(json, at)
+}
+
+/// Passes over the bytes that stand for themselves, in ever longer strides: base64 has no others, however long it is.
+#[inline(never)]
+fn long_end(json: &[u8], start: usize) -> Option<(usize, Escapes)> {
+    const STRIDE: usize = 4 * BLOCK;
+    let mut at = start;
+    while let Some(bytes) = json.get(at..)?.first_chunk() {
+        let found = special(u8x16::new(*bytes)).to_bitmask();
+        at += (found | 1 << LANES).trailing_zeros() as usize;
+        if found != 0 {
+            break;
+        }
+        if at - start == STRIDE {
+            at += STRIDE * json.get(at..)?.as_chunks::<STRIDE>().0.iter().take_while(|run| is_plain(*run)).count();
+        }
     }
-    end_with_escapes(json, at)
+    at += json.get(at..)?.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count();
+    match json.get(at)? {
+        b'"' => Some((at + 1, Escapes::None)),
+        _ => Some((end_with_escapes(json, at)?, Escapes::Some)),
+    }
 }
 
 /// Whether no byte is [`special`], at half the cost of finding which. Flipping one bit makes a quote 0x20 and keeps
 /// control characters below that, so only the least byte needs a test.
-#[inline]
-fn is_plain(block: &[u8; BLOCK]) -> bool {
-    let least = |flip: u8| vectors(block).fold(u8x16::splat(u8::MAX), |least, it| least.min(it ^ u8x16::splat(flip)));
+#[inline(always)]
+fn is_plain(run: &[u8]) -> bool {
+    let least = |flip: u8| vectors(run).fold(u8x16::splat(u8::MAX), |least, it| least.min(it ^ u8x16::splat(flip)));
     let quote_or_control = least(b'"' ^ 0x20);
     !(equal(quote_or_control.max(u8x16::splat(0x20)), 0x20) | equal(least(b'\\'), 0)).any()
 }
@@ -135,20 +158,18 @@ pub fn decode(inside: &str) -> Option<String> {
     String::from_utf8(decoded).ok()
 }
 
-/// Whether this part of the text, which is most likely a short key, has a backslash.
-#[inline]
-pub fn has_escape(json: &[u8], part: Range<usize>) -> bool {
-    match json.get(part.start..).and_then(<[u8]>::first_chunk).filter(|_| part.len() <= LANES) {
-        Some(bytes) => (equal(u8x16::new(*bytes), b'\\').to_bitmask().trailing_zeros() as usize) < part.len(),
-        None => json.get(part).is_some_and(|bytes| bytes.contains(&b'\\')),
-    }
+/// Whether the text has a byte that JSON must escape.
+pub fn needs_escapes(text: &[u8]) -> bool {
+    let (runs, rest) = text.as_chunks::<LANES>();
+    runs.iter().any(|run| special(u8x16::new(*run)).any())
+        || rest.iter().any(|byte| matches!(byte, b'"' | b'\\' | ..b' '))
 }
 
 /// The end of the text, and then zeros, which end the scan as no string may hold them.
-#[cold]
+#[inline(never)]
 fn padded(rest: &[u8]) -> [u8; BLOCK] {
     let mut block = [0; BLOCK];
-    block.iter_mut().zip(rest).for_each(|(slot, byte)| *slot = *byte);
+    block.get_mut(..rest.len()).into_iter().for_each(|start| start.copy_from_slice(rest));
     block
 }
 
@@ -159,7 +180,7 @@ fn mask(block: &[u8; BLOCK], test: impl Fn(u8x16) -> u8x16) -> u64 {
 }
 
 #[inline]
-fn vectors(block: &[u8; BLOCK]) -> impl Iterator<Item = u8x16> {
+fn vectors(block: &[u8]) -> impl Iterator<Item = u8x16> {
     block.as_chunks::<LANES>().0.iter().copied().map(u8x16::new)
 }
 

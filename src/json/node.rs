@@ -3,6 +3,7 @@
 use super::{
     Document, Text,
     index::{Entry, Span, key_bit},
+    text::unescape,
 };
 use crate::{
     failure::{Failure, Result, excerpt},
@@ -15,15 +16,11 @@ use std::{borrow::Cow, fmt::Display};
 pub struct Node<'a> {
     document: &'a Document<'a>,
     entry: &'a Entry,
-    below: &'a [Entry],
 }
 
 impl<'a> Node<'a> {
     pub(super) fn root_of(document: &'a Document<'a>) -> Self {
-        const NONE: Entry =
-            Entry { key: Span { start: 0, end: 0 }, value: Span { start: 0, end: 0 }, descendants: 0, key_bits: 0 };
-        let (entry, below) = document.entries.split_first().unwrap_or((&NONE, &[]));
-        Self { document, entry, below }
+        Self { document, entry: document.entries.first().unwrap_or(&Entry::NONE) }
     }
 
     /// The value's JSON, as it was written.
@@ -36,10 +33,26 @@ impl<'a> Node<'a> {
         let origin = self.entry.value.start;
         let moved =
             |span: Span| Span { start: span.start.saturating_sub(origin), end: span.end.saturating_sub(origin) };
-        let entries = [self.entry].into_iter().chain(self.below);
+        let entries = self.document.entries.iter().skip(self.position()).take(1 + self.entry.descendants as usize);
         let entries =
             entries.map(|entry| Entry { key: moved(entry.key), value: moved(entry.value), ..*entry }).collect();
         Document { text: self.raw().to_owned().into(), entries, has_escaped_keys: self.document.has_escaped_keys }
+    }
+
+    /// Its place among the document's values, in the order of the text.
+    #[inline]
+    pub fn position(self) -> usize {
+        std::ptr::from_ref(self.entry).addr().wrapping_sub(self.document.entries.as_ptr().addr()) / size_of::<Entry>()
+    }
+
+    /// The number of its children.
+    pub fn width(self) -> usize {
+        self.entry.width as usize
+    }
+
+    /// Whether keys may have to be decoded, which takes time.
+    pub fn may_have_escaped_keys(self) -> bool {
+        self.document.has_escaped_keys
     }
 
     pub fn is_root(self) -> bool {
@@ -47,8 +60,9 @@ impl<'a> Node<'a> {
     }
 
     /// The key that the value stands under.
+    #[inline]
     pub fn key(self) -> Cow<'a, str> {
-        if self.document.has_escaped_keys { self.key_text().decode() } else { self.slice(self.entry.key).into() }
+        if self.document.has_escaped_keys { self.decoded_key() } else { self.slice(self.entry.key).into() }
     }
 
     pub fn key_text(self) -> Text<'a> {
@@ -57,12 +71,11 @@ impl<'a> Node<'a> {
 
     /// An array's items or an object's members, nulls included. A scalar has none.
     pub fn children(self) -> impl Iterator<Item = Self> + Clone {
-        let mut rest = self.below;
+        let mut rest = self.below();
         std::iter::from_fn(move || {
             let (entry, tail) = rest.split_first()?;
-            let below;
-            (below, rest) = tail.split_at_checked(entry.descendants as usize)?;
-            Some(Self { document: self.document, entry, below })
+            rest = tail.get(entry.descendants as usize..)?;
+            Some(Self { document: self.document, entry })
         })
     }
 
@@ -70,14 +83,13 @@ impl<'a> Node<'a> {
     /// This is several times faster than recursing through [`Self::children`].
     pub fn any_inside(self, test: impl Fn(&[u8], &[u8]) -> bool) -> bool {
         let text = self.document.text.as_bytes();
-        let bytes = |span: Span| text.get(span.start as usize..span.end as usize).unwrap_or_default();
-        self.below.iter().any(|entry| test(bytes(entry.key), bytes(entry.value)))
+        self.below().iter().any(|entry| test(entry.key.of(text), entry.value.of(text)))
     }
 
     /// An object's members, but for those named.
     pub fn except(self, keys: &[&str]) -> impl Iterator<Item = Self> + Clone {
         let is_object = self.is_object();
-        self.children().filter(move |member| is_object && !keys.contains(&&*member.key()))
+        self.children().filter(move |member| is_object && !member.has_key_among(keys))
     }
 
     /// A member, with null taken as absent. Of repeated keys the last counts, as it does upstream.
@@ -90,22 +102,33 @@ impl<'a> Node<'a> {
     #[inline]
     pub fn member(self, key: &str) -> Option<Self> {
         let may_have_it = self.entry.key_bits & key_bit(key.as_bytes()) != 0 || self.document.has_escaped_keys;
-        if may_have_it { self.find(key) } else { None }
+        Some(Self { entry: may_have_it.then(|| self.find(key))??, ..self })
     }
 
-    fn find(self, key: &str) -> Option<Self> {
+    #[inline(never)]
+    fn find(self, key: &str) -> Option<&'a Entry> {
+        self.children().filter(|member| member.has_key(key)).last().map(|member| member.entry)
+    }
+
+    #[inline(always)]
+    fn has_key(self, key: &str) -> bool {
+        let Span { start, end } = self.entry.key;
         if self.document.has_escaped_keys {
-            return self.children().filter(|member| member.key() == key).last();
+            return self.decoded_key() == key;
         }
-        let (bytes, mut at, mut found) = (self.document.text.as_bytes(), 0, None);
-        while let Some(Entry { key: Span { start, end }, descendants, .. }) = self.below.get(at) {
-            if (end - start) as usize == key.len() && bytes.get(*start as usize..*end as usize) == Some(key.as_bytes())
-            {
-                found = Some(at);
-            }
-            at += 1 + *descendants as usize;
-        }
-        Self { below: self.below.get(found?..)?, ..self }.children().next()
+        (end - start) as usize == key.len()
+            && same_bytes(self.entry.key.of(self.document.text.as_bytes()), key.as_bytes())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn decoded_key(self) -> Cow<'a, str> {
+        self.key_text().decode()
+    }
+
+    #[inline(never)]
+    fn has_key_among(self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| self.has_key(key))
     }
 
     pub fn need(self, key: &str) -> Result<Self> {
@@ -149,7 +172,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn as_text(self) -> Option<Text<'a>> {
-        Some(Text::escaped(self.raw().strip_prefix('"')?.strip_suffix('"')?))
+        self.inside_quotes().map(Text::escaped)
     }
 
     pub fn as_number(self) -> Option<f64> {
@@ -180,7 +203,13 @@ impl<'a> Node<'a> {
     }
 
     pub fn string(self) -> Result<Cow<'a, str>> {
-        Ok(self.text()?.decode())
+        self.as_string().ok_or_else(|| self.expected("a string"))
+    }
+
+    /// What a string says.
+    pub fn as_string(self) -> Option<Cow<'a, str>> {
+        let inside = self.inside_quotes()?;
+        Some(if self.entry.has_escapes { unescape(inside).into() } else { inside.into() })
     }
 
     /// The name of a model, a tool or a namespace. Its length is limited, as it gets repeated.
@@ -252,13 +281,41 @@ impl<'a> Node<'a> {
         join(&self.path(), key)
     }
 
-    fn first_byte(self) -> u8 {
-        self.document.text.as_bytes().get(self.entry.value.start as usize).copied().unwrap_or_default()
+    /// The first byte of its JSON, which tells its type.
+    pub fn first_byte(self) -> u8 {
+        self.entry.first_byte
+    }
+
+    #[inline]
+    fn below(self) -> &'a [Entry] {
+        let first = self.position().wrapping_add(1);
+        self.document.entries.get(first..first.wrapping_add(self.entry.descendants as usize)).unwrap_or_default()
+    }
+
+    #[inline]
+    fn inside_quotes(self) -> Option<&'a str> {
+        let Span { start, end } = self.entry.value;
+        self.is_string().then(|| self.slice(Span { start: start + 1, end: end - 1 }))
     }
 
     fn slice(self, span: Span) -> &'a str {
         self.document.text.get(span.start as usize..span.end as usize).unwrap_or_default()
     }
+}
+
+/// Most keys fit two words that overlap. On wasm, `==` calls a loop over single bytes.
+#[inline(always)]
+fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
+        bytes.first_chunk().zip(bytes.last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            2..4 => ends::<2>(left) == ends(right),
+            4..8 => ends::<4>(left) == ends(right),
+            8..=16 => ends::<8>(left) == ends(right),
+            _ => left == right,
+        }
 }
 
 /// A key that could be misread as several steps goes in brackets.

@@ -16,13 +16,19 @@ impl<'a> Text<'a> {
 
     pub fn plain(text: impl Into<Cow<'a, str>>) -> Self {
         let text = text.into();
-        if !text.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
+        if !long_string::needs_escapes(text.as_bytes()) {
             return Self(text);
         }
         let mut quoted = serde_json::to_string(&*text).unwrap_or_default();
         quoted.pop();
         quoted.replace_range(..quoted.len().min(1), "");
         Self(quoted.into())
+    }
+
+    /// The string that some JSON begins with, and what follows it. `None` if that is no well-formed string.
+    pub fn at_start_of(json: &'a str) -> Option<(Self, &'a str)> {
+        let (end, _) = long_string::end(json.as_bytes(), 0).filter(|_| json.starts_with('"'))?;
+        Some((Self::escaped(json.get(1..end - 1)?), json.get(end..)?))
     }
 
     /// Several texts as one.
@@ -83,7 +89,7 @@ impl<'a> Text<'a> {
     }
 }
 
-fn unescape(inside: &str) -> String {
+pub(super) fn unescape(inside: &str) -> String {
     if let Some(decoded) = long_string::decode(inside) {
         return decoded;
     }

@@ -25,6 +25,10 @@ struct Reading {
 pub trait Decoder {
     fn whole(&mut self, reply: Node, each: Each) -> Result<()>;
     fn event(&mut self, event: Node, each: Each) -> Result<()>;
+    /// Takes an event's text if it is of a kind that needs no parsing, and says whether it was.
+    fn plain_event(&mut self, _text: &str, _each: Each) -> bool {
+        false
+    }
     /// Takes the end of a stream.
     fn end(&mut self, each: Each) -> Result<()>;
     fn tally(&self) -> &Tally;
@@ -155,6 +159,9 @@ impl Reading {
             return Ok(());
         };
         let data = json::utf8(data)?;
+        if self.decoder.plain_event(data, each) {
+            return Ok(());
+        }
         if data.trim_ascii_end() == "[DONE]" {
             return self.decoder.end(each);
         }

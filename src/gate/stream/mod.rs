@@ -106,7 +106,11 @@ pub fn send(part: &mut Part, client: &mut dyn EventWriter) {
                 part.block.replay_others(client);
             }
             let content = part.content();
-            flow::write(part.kind, content.split_once(&**sent).map_or("", |(_, rest)| rest), client);
+            flow::write(
+                part.kind,
+                content.strip_prefix(&**sent).or_else(|| Some(content.split_once(&**sent)?.1)).unwrap_or_default(),
+                client,
+            );
             client.write(Event::Close);
         }
         (Sent::Nothing, Kind::Commentary, _) => {

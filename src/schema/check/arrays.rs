@@ -4,6 +4,7 @@ use super::{
     checker::Checker,
     equality::first_repeat,
     fault::Problem,
+    plan::ForArrays,
     scalars::count,
     verdict::{Evaluated, Tally, Verdict, give_up, mark},
 };
@@ -12,39 +13,39 @@ use crate::{json::Node, schema::resolve::draft::Draft};
 impl<'s: 'v, 'v> Checker<'s, 'v> {
     pub fn array_keyword(
         &mut self,
-        name: &str,
+        keyword: ForArrays,
         schema: Node<'s>,
         rule: Node<'s>,
         array: Node<'v>,
         evaluated: &mut Evaluated,
     ) -> Verdict {
-        match name {
+        match keyword {
             // Before 2020-12, `prefixItems` and `items` were spelt `items` and `additionalItems`.
-            "prefixItems" | "items" if rule.is_array() => self.leading_items(rule, array, evaluated),
-            "items" => {
+            ForArrays::PrefixItems | ForArrays::Items if rule.is_array() => self.leading_items(rule, array, evaluated),
+            ForArrays::Items => {
                 let leading = self.get(schema, "prefixItems");
                 self.items_after(leading, rule, array, evaluated)
             }
-            "additionalItems" => match self.get(schema, "items").filter(|items| items.is_array()) {
+            ForArrays::AdditionalItems => match self.get(schema, "items").filter(|items| items.is_array()) {
                 Some(leading) => self.items_after(Some(leading), rule, array, evaluated),
                 None => Verdict::Pass,
             },
-            "contains" if self.draft >= Draft::V6 => self.contains(schema, rule, array, evaluated),
-            "minItems" => {
-                let holds = count(rule, self.allowance).map(|least| self.length(array) >= least);
+            ForArrays::Contains if self.draft >= Draft::V6 => self.contains(schema, rule, array, evaluated),
+            ForArrays::MinItems => {
+                let holds = count(rule, self.allowance).map(|least| array.width() >= least);
                 self.require(holds, array, Problem::Rule("must have at least", rule, " items"))
             }
-            "maxItems" => {
-                let holds = count(rule, self.allowance).map(|most| self.length(array) <= most);
+            ForArrays::MaxItems => {
+                let holds = count(rule, self.allowance).map(|most| array.width() <= most);
                 self.require(holds, array, Problem::Rule("must have at most", rule, " items"))
             }
-            "uniqueItems" if rule.raw() == "true" => match first_repeat(array, self.allowance) {
+            ForArrays::UniqueItems if rule.raw() == "true" => match first_repeat(array, self.allowance) {
                 Some(repeat) => self.require(false, repeat, Problem::Plain("repeats an earlier item")),
                 None if self.allowance.is_spent() => Verdict::Unfinished,
                 None => Verdict::Pass,
             },
-            "uniqueItems" if rule.raw() != "false" => Verdict::Unknown,
-            "prefixItems" => Verdict::Unknown,
+            ForArrays::UniqueItems if rule.raw() != "false" => Verdict::Unknown,
+            ForArrays::PrefixItems => Verdict::Unknown,
             _ => Verdict::Pass,
         }
     }
@@ -64,7 +65,8 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         array: Node<'v>,
         evaluated: &mut Evaluated,
     ) -> Verdict {
-        let skipped = leading.filter(|leading| leading.is_array()).map_or(0, |leading| self.length(leading));
+        let skipped = leading.filter(|leading| leading.is_array()).map_or(0, Node::width);
+        self.allowance.spend(skipped);
         self.all(array.children().enumerate().skip(skipped), |checker, (position, item)| {
             mark(evaluated, position, Verdict::Pass);
             checker.apply(rule, item, &mut [])
@@ -88,11 +90,5 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         let (least, most) = (bound("minContains").unwrap_or(1), bound("maxContains").unwrap_or(usize::MAX));
         let enough = self.require(matching.is_at_least(least), array, Problem::TooFewMatch(least, wanted));
         enough.and(self.require(matching.is_at_most(most), array, Problem::TooManyMatch(most, wanted)))
-    }
-
-    fn length(&mut self, array: Node) -> usize {
-        let length = array.children().count();
-        self.allowance.spend(length);
-        length
     }
 }

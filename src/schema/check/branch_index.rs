@@ -39,7 +39,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     /// `None` if no branch can be ruled out, or there are too few for it to be worth a look.
     pub fn candidates(&mut self, union: Node<'s>, value: Node<'v>) -> Option<Candidates<'s>> {
         // `nullable` lets null past whatever a branch lists.
-        if value.is_null() || union.children().nth(2).is_none() {
+        if value.is_null() || union.width() < 3 {
             return None;
         }
         let index = self.branch_index(union)?;

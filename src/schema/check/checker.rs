@@ -6,6 +6,7 @@ use super::{
     findings::Findings,
     mend::Edit,
     pattern::Patterns,
+    plan::{Keyword, Plan},
     schemas::Schema,
     verdict::{Evaluated, Verdict, give_up},
 };
@@ -16,7 +17,8 @@ use crate::{
         Allowance,
         resolve::{
             draft::Draft,
-            members::{Members, address, paid_key},
+            members::{Members, address},
+            types::Type,
         },
     },
 };
@@ -32,18 +34,6 @@ pub enum Rules {
     ShapeAndUnions,
     /// Types, required keys and listed values, and the keywords that lead to them.
     Shape,
-}
-
-impl Rules {
-    fn include(self, keyword: &str) -> bool {
-        matches!(self, Self::All | Self::Tidy)
-            || match keyword {
-                "required" | "enum" | "const" | "$ref" | "allOf" => true,
-                "properties" | "additionalProperties" | "items" | "prefixItems" | "additionalItems" => true,
-                "anyOf" | "oneOf" => self == Self::ShapeAndUnions,
-                _ => false,
-            }
-    }
 }
 
 /// One pass of a schema over a value.
@@ -64,16 +54,6 @@ pub struct Checker<'s, 'v> {
     /// double and recursive unions take exponential time.
     remembered: BTreeMap<(usize, usize), (Verdict, Option<Findings<'v>>)>,
     depth: usize,
-}
-
-/// The keywords of one schema that must be known before the others are applied.
-#[derive(Default)]
-struct Preview<'s> {
-    types: Option<Node<'s>>,
-    reference: Option<Node<'s>>,
-    unevaluated: Option<Node<'s>>,
-    is_nullable: bool,
-    has_other_rules: bool,
 }
 
 impl<'s: 'v, 'v> Checker<'s, 'v> {
@@ -128,82 +108,75 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     }
 
     fn apply_object(&mut self, schema: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
-        let preview = self.preview(schema, value);
-        if preview.is_nullable && value.is_null() {
+        let plan = self.schema.plan(schema, self.allowance);
+        self.draft = plan.draft.unwrap_or(self.draft);
+        if plan.is_nullable && value.is_null() {
             return Verdict::Pass;
         }
-        if let Some(reference) = preview.reference.filter(|_| self.draft.ignores_siblings_of_references()) {
+        if let Some(reference) = plan.reference.filter(|_| self.draft.ignores_siblings_of_references()) {
             return self.reference(reference, value, evaluated);
         }
         // What else is wrong with a value of the wrong type would only distract.
-        let typed = preview.types.map_or(Verdict::Pass, |types| self.types(schema, types, value));
-        if typed == Verdict::Fail || !preview.has_other_rules {
+        let typed = plan.types.map_or(Verdict::Pass, |types| self.types(schema, types, value));
+        if typed == Verdict::Fail || plan.rules.is_empty() {
             return typed;
         }
-        typed.and(match preview.unevaluated {
-            Some(rest) => self.keywords_then_rest(schema, rest, value, evaluated),
-            None => self.keywords(schema, value, evaluated),
+        let unevaluated = match Type::of(value) {
+            Type::Object => plan.unevaluated_properties,
+            Type::Array => plan.unevaluated_items,
+            _ => None,
+        };
+        typed.and(
+            match unevaluated.filter(|_| self.draft == Draft::Current && Keyword::Unevaluated.is_among(self.rules)) {
+                Some(rest) => self.keywords_then_rest(&plan, schema, rest, value, evaluated),
+                None => self.keywords(&plan, schema, value, evaluated),
+            },
+        )
+    }
+
+    fn keywords(&mut self, plan: &Plan<'s>, schema: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
+        self.all(plan.rules.iter(), |checker, &(keyword, rule)| {
+            checker.keyword(keyword, schema, rule, value, evaluated)
         })
     }
 
-    fn preview(&mut self, schema: Node<'s>, value: Node) -> Preview<'s> {
-        let mut preview = Preview::default();
-        for rule in schema.children() {
-            match &*paid_key(rule, self.allowance) {
-                "type" => preview.types = Some(rule),
-                "description" | "title" | "default" => {}
-                "nullable" => preview.is_nullable = rule.raw() == "true",
-                "$schema" => {
-                    self.allowance.spend_on_text(rule.raw().len());
-                    self.draft = Draft::named(rule);
-                }
-                other => {
-                    preview.has_other_rules = true;
-                    match other {
-                        "$ref" if rule.is_string() => preview.reference = Some(rule),
-                        "unevaluatedProperties" if value.is_object() => preview.unevaluated = Some(rule),
-                        "unevaluatedItems" if value.is_array() => preview.unevaluated = Some(rule),
-                        _ => {}
-                    }
-                }
-            }
-        }
-        preview.unevaluated =
-            preview.unevaluated.filter(|_| self.draft == Draft::Current && self.rules.include("unevaluatedItems"));
-        preview
-    }
-
-    fn keywords(&mut self, schema: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
-        self.all(schema.children(), |checker, rule| checker.keyword(schema, rule, value, evaluated))
-    }
-
     /// Applies one member of `schema`. A keyword that is newer than the schema's draft means nothing in it.
-    fn keyword(&mut self, schema: Node<'s>, rule: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
-        let name = paid_key(rule, self.allowance);
-        match &*name {
-            "type" | "description" | "title" | "default" => Verdict::Pass,
-            name if !self.rules.include(name) => give_up(evaluated, Verdict::Unfinished),
-            "const" if self.draft >= Draft::V6 => self.constant(rule, value),
-            _ if rule.is_null() => Verdict::Pass,
-            "enum" => self.listed(rule, value),
-            "$ref" | "$dynamicRef" | "$recursiveRef" => self.reference(rule, value, evaluated),
-            "allOf" => self.all_of(rule, value, evaluated),
-            "extends" if self.draft == Draft::V3 => self.all_of(rule, value, evaluated),
-            "disallow" if self.draft == Draft::V3 => Verdict::Unknown,
-            "anyOf" => self.any_of(rule, value, evaluated),
-            "oneOf" => self.one_of(rule, value, evaluated),
-            "not" => self.not(rule, value),
-            "if" if self.draft >= Draft::V7 => self.conditional(schema, rule, value, evaluated),
-            name if value.is_object() => self.object_keyword(name, schema, rule, value, evaluated),
-            name if value.is_array() => self.array_keyword(name, schema, rule, value, evaluated),
-            name if value.is_string() => self.string_keyword(name, rule, value),
-            name => self.number_keyword(name, schema, rule, value),
+    fn keyword(
+        &mut self,
+        keyword: Keyword,
+        schema: Node<'s>,
+        rule: Node<'s>,
+        value: Node<'v>,
+        evaluated: &mut Evaluated,
+    ) -> Verdict {
+        match keyword {
+            _ if !keyword.is_among(self.rules) => give_up(evaluated, Verdict::Unfinished),
+            Keyword::Const if self.draft >= Draft::V6 => self.constant(rule, value),
+            Keyword::Enum => self.listed(rule, value),
+            Keyword::Reference | Keyword::DynamicReference => self.reference(rule, value, evaluated),
+            Keyword::AllOf => self.all_of(rule, value, evaluated),
+            Keyword::Extends if self.draft == Draft::V3 => self.all_of(rule, value, evaluated),
+            Keyword::Disallow if self.draft == Draft::V3 => Verdict::Unknown,
+            Keyword::AnyOf => self.any_of(rule, value, evaluated),
+            Keyword::OneOf => self.one_of(rule, value, evaluated),
+            Keyword::Not => self.not(rule, value),
+            Keyword::If if self.draft >= Draft::V7 => self.conditional(schema, rule, value, evaluated),
+            Keyword::Object(keyword) if value.is_object() => {
+                self.object_keyword(keyword, schema, rule, value, evaluated)
+            }
+            Keyword::Array(keyword) if value.is_array() => self.array_keyword(keyword, schema, rule, value, evaluated),
+            Keyword::String(keyword) if value.is_string() => self.string_keyword(keyword, rule, value),
+            Keyword::Number(keyword) if Type::of(value) == Type::Number => {
+                self.number_keyword(keyword, schema, rule, value)
+            }
+            _ => Verdict::Pass,
         }
     }
 
     /// Applies the keywords, and then `rest` to each member or item that none of them has dealt with.
     fn keywords_then_rest(
         &mut self,
+        plan: &Plan<'s>,
         schema: Node<'s>,
         rest: Node<'s>,
         value: Node<'v>,
@@ -211,7 +184,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     ) -> Verdict {
         let mut own: Vec<_> = value.children().map(|_| Verdict::Fail).collect();
         self.allowance.spend(own.len());
-        let verdict = self.keywords(schema, value, &mut own);
+        let verdict = self.keywords(plan, schema, value, &mut own);
         evaluated.fill(Verdict::Pass);
         // After a fault the marks are incomplete.
         if verdict == Verdict::Fail {

@@ -72,7 +72,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         evaluated: &mut Evaluated,
         enough: usize,
     ) -> Result<Tally, Verdict> {
-        if !branches.is_array() || branches.children().next().is_none() {
+        if !branches.is_array() || branches.width() == 0 {
             return Err(Verdict::Unknown);
         }
         let mut passed = Tally::EMPTY;

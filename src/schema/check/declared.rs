@@ -21,7 +21,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
             }
             parts.push(part);
             for rule in part.children().filter(|rule| !rule.is_null()) {
-                self.allowance.spend(rule.children().count());
+                self.allowance.spend(rule.width());
                 match &*paid_key(rule, self.allowance) {
                     "$ref" | "$dynamicRef" | "$recursiveRef" => {
                         pending.push(self.schema.references.follow(rule, self.allowance)?);

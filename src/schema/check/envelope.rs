@@ -29,7 +29,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         let inside = document.root().object().ok()?;
         let mut checker = self.for_other_document();
         let declared = inside.children().filter(|member| checker.is_declared(&parts, *member)).count();
-        let is_meant = match inside.children().count() {
+        let is_meant = match inside.width() {
             0 => is_usual && !is_valid,
             all if is_valid => declared == all,
             _ => declared > 0,

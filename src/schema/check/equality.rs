@@ -81,7 +81,7 @@ impl<'s> Listings<'s> {
         if !list.is_array() {
             return None;
         }
-        if list.children().nth(NARROW).is_none() {
+        if list.width() <= NARROW {
             return is_among(list.children(), value, allowance);
         }
         let index = self.indexes.entry(address(list)).or_insert_with(|| {

@@ -1,7 +1,7 @@
 //! Checks a value against a JSON Schema, and mends what has only one reading.
 //!
-//! The schema is interpreted where it lies in its document: nothing is compiled but patterns, and a valid value needs
-//! next to no memory. Start at [`validator`] and [`passes`]. [`checker`] holds the recursion, and each group of keywords
+//! Each part of the schema that a value reaches is read once into a [`plan`], and a valid value needs next to no
+//! memory. Start at [`validator`] and [`passes`]. [`checker`] holds the recursion, and each group of keywords
 //! has a file beside it. [`reading`], [`retype`] and [`envelope`] say what a slip meant, and [`mend`] edits the text.
 
 mod arrays;
@@ -21,6 +21,7 @@ mod mend;
 mod objects;
 mod passes;
 mod pattern;
+mod plan;
 mod reading;
 mod retype;
 mod scalars;

@@ -5,6 +5,7 @@ use super::{
     checker::{Checker, Rules},
     fault::Problem,
     mend::Edit,
+    plan::ForObjects,
     scalars::count,
     verdict::{Evaluated, Verdict, mark},
 };
@@ -19,32 +20,32 @@ use crate::{
 impl<'s: 'v, 'v> Checker<'s, 'v> {
     pub fn object_keyword(
         &mut self,
-        name: &str,
+        keyword: ForObjects,
         schema: Node<'s>,
         rule: Node<'s>,
         object: Node<'v>,
         evaluated: &mut Evaluated,
     ) -> Verdict {
-        match name {
-            "properties" | "patternProperties" if !rule.is_object() => {
+        match keyword {
+            ForObjects::Properties | ForObjects::PatternProperties if !rule.is_object() => {
                 Verdict::from((rule.raw() == "[]").then_some(true))
             }
-            "properties" => self.properties(schema, rule, object, evaluated).and(self.required_flags(rule, object)),
-            "required" if rule.is_array() => self.required(rule, object),
-            // Draft 3's flag is for the object around this one.
-            "required" if !matches!(rule.raw(), "true" | "false" | "{}") => Verdict::Unknown,
-            "additionalProperties" => self.additional_properties(schema, rule, object, evaluated),
-            "patternProperties" => self.pattern_properties(rule, object, evaluated),
-            "propertyNames" if self.draft >= Draft::V6 => self.property_names(rule, object),
-            "dependencies" => self.dependencies(rule, object, evaluated),
-            "dependentRequired" | "dependentSchemas" if self.draft == Draft::Current => {
-                self.dependencies(rule, object, evaluated)
+            ForObjects::Properties => {
+                self.properties(schema, rule, object, evaluated).and(self.required_flags(rule, object))
             }
-            "minProperties" => {
+            ForObjects::Required if rule.is_array() => self.required(rule, object),
+            // Draft 3's flag is for the object around this one.
+            ForObjects::Required if !matches!(rule.raw(), "true" | "false" | "{}") => Verdict::Unknown,
+            ForObjects::AdditionalProperties => self.additional_properties(schema, rule, object, evaluated),
+            ForObjects::PatternProperties => self.pattern_properties(rule, object, evaluated),
+            ForObjects::PropertyNames if self.draft >= Draft::V6 => self.property_names(rule, object),
+            ForObjects::Dependencies => self.dependencies(rule, object, evaluated),
+            ForObjects::Dependent if self.draft == Draft::Current => self.dependencies(rule, object, evaluated),
+            ForObjects::MinProperties => {
                 let holds = count(rule, self.allowance).map(|least| by_key(object, self.allowance).len() >= least);
                 self.require(holds, object, Problem::Rule("must have at least", rule, " properties"))
             }
-            "maxProperties" => {
+            ForObjects::MaxProperties => {
                 let holds = count(rule, self.allowance).map(|most| by_key(object, self.allowance).len() <= most);
                 self.require(holds, object, Problem::Rule("must have at most", rule, " properties"))
             }
@@ -63,9 +64,9 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
             let key = paid_key(member, checker.allowance);
             let Some(property) = checker.get(properties, &key) else { return Verdict::Pass };
             mark(evaluated, position, Verdict::Pass);
-            let problem = match member.raw() {
-                "null" => Problem::NullForOptional,
-                r#""""# => Problem::BlankForOptional,
+            let problem = match member.first_byte() {
+                b'n' => Problem::NullForOptional,
+                b'"' if member.raw().len() == 2 => Problem::BlankForOptional,
                 _ => return checker.apply(property, member, &mut []),
             };
             let verdict = checker.probe(property, member, &mut []);
@@ -101,8 +102,8 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
 
     fn required(&mut self, names: Node<'s>, object: Node<'v>) -> Verdict {
         self.all(names.one_or_many(), |checker, name| {
-            checker.allowance.spend_on_text(name.raw().len());
-            let is_present = name.as_text().map(|key| checker.member(object, &key.decode()).is_some());
+            // Looking for the name pays for reading it.
+            let is_present = name.as_string().map(|key| checker.member(object, &key).is_some());
             checker.require(is_present, object, Problem::Missing(name))
         })
     }

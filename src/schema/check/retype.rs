@@ -10,7 +10,7 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     /// The edit that gives a value one of the types that `schema` wants.
     pub fn retyped(&mut self, schema: Node<'s>, wanted: Types, value: Node<'v>) -> Option<Edit> {
         self.allowance.spend(32 + value.raw().len());
-        let wants = |kind| wanted.iter().any(|each| each == kind);
+        let wants = |kind| wanted.has(kind);
         let respelt = match Type::of(value) {
             Type::String => reading::as_type(&paid_text(value, self.allowance), wanted),
             Type::Number if wants(Type::Integer) => reading::as_integer(value),

@@ -6,7 +6,9 @@ use super::{
     decimal::Decimal,
     equality::equal,
     fault::Problem,
-    formats, reading,
+    formats,
+    plan::{ForNumbers, ForStrings, NamedTypes},
+    reading,
     verdict::Verdict,
 };
 use crate::{
@@ -22,35 +24,30 @@ use crate::{
 use std::{borrow::Cow, cmp::Ordering};
 
 impl<'s: 'v, 'v> Checker<'s, 'v> {
-    pub fn types(&mut self, schema: Node<'s>, names: Node<'s>, value: Node<'v>) -> Verdict {
-        let (mut wanted, mut are_all_known) = (Types::default(), true);
-        for name in names.one_or_many() {
-            self.allowance.spend(2);
-            match Type::named(name) {
-                _ if self.allowance.is_spent() => return Verdict::Unfinished,
-                Some(named) if self.has_type(value, named) => return Verdict::Pass,
-                Some(named) => wanted = wanted.with(named),
-                // Draft 3 has `any`, and SDKs write null for a keyword that is not set.
-                None if name.raw() == r#""any""# || names.is_null() => return Verdict::Pass,
-                None => are_all_known = false,
-            }
+    #[inline]
+    pub fn types(&mut self, schema: Node<'s>, types: NamedTypes, value: Node<'v>) -> Verdict {
+        let kind = Type::of(value);
+        if types.known.has(kind) || (kind == Type::Number && types.known.has(Type::Integer) && self.is_integer(value)) {
+            Verdict::Pass
+        } else if types.is_doubtful {
+            Verdict::Unknown
+        } else {
+            self.wrong_type(schema, types.known, value)
         }
-        if !are_all_known || wanted.iter().next().is_none() {
-            return Verdict::Unknown;
-        }
+    }
+
+    #[inline(never)]
+    fn wrong_type(&mut self, schema: Node<'s>, wanted: Types, value: Node<'v>) -> Verdict {
         let problem = Problem::WrongType(wanted);
-        if self.rules == Rules::Tidy && wanted.iter().any(|kind| kind == Type::Integer) {
+        if self.rules == Rules::Tidy && wanted.has(Type::Integer) {
             return self.fail(value, problem, reading::as_integer(value));
         }
         self.require_or_mend(false, value, problem, |checker| checker.retyped(schema, wanted, value))
     }
 
-    fn has_type(&mut self, value: Node, wanted: Type) -> bool {
-        if wanted != Type::Integer || Type::of(value) != Type::Number {
-            return Type::of(value) == wanted;
-        }
+    fn is_integer(&mut self, value: Node) -> bool {
         self.allowance.spend_on_text(value.raw().len());
-        if !value.raw().contains(['.', 'e', 'E']) {
+        if !value.raw().bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E')) {
             return true;
         }
         // From draft 6 on, 1.0 is an integer too.
@@ -76,26 +73,25 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         })
     }
 
-    pub fn string_keyword(&mut self, name: &str, rule: Node<'s>, string: Node<'v>) -> Verdict {
+    pub fn string_keyword(&mut self, keyword: ForStrings, rule: Node<'s>, string: Node<'v>) -> Verdict {
         let allowance = &mut *self.allowance;
-        let (holds, problem) = match name {
-            "minLength" => (
+        let (holds, problem) = match keyword {
+            ForStrings::MinLength => (
                 count(rule, allowance).map(|least| paid_text(string, allowance).chars().count() >= least),
                 Problem::Rule("must be at least", rule, " characters long"),
             ),
-            "maxLength" => (
+            ForStrings::MaxLength => (
                 count(rule, allowance).map(|most| paid_text(string, allowance).chars().count() <= most),
                 Problem::Rule("must be at most", rule, " characters long"),
             ),
-            "pattern" | "format" if self.strictness == Strictness::Loose => return Verdict::Hinted,
-            "pattern" => return self.pattern(rule, string),
-            "format" => {
+            ForStrings::Pattern | ForStrings::Format if self.strictness == Strictness::Loose => return Verdict::Hinted,
+            ForStrings::Pattern => return self.pattern(rule, string),
+            ForStrings::Format => {
                 let format = formats::named(&paid_text(rule, allowance), self.draft);
                 let Some(format) = format else { return Verdict::Unknown };
                 allowance.spend(string.raw().len());
                 (Some((format.accepts)(&paid_text(string, allowance))), Problem::Plain(format.demand))
             }
-            _ => return Verdict::Pass,
         };
         self.require(holds, string, problem)
     }
@@ -113,24 +109,32 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
         self.require(verdict, string, Problem::Rule("must match the pattern", rule, ""))
     }
 
-    pub fn number_keyword(&mut self, name: &str, schema: Node<'s>, rule: Node<'s>, value: Node<'v>) -> Verdict {
-        if Type::of(value) != Type::Number {
-            return Verdict::Pass;
-        }
+    pub fn number_keyword(
+        &mut self,
+        keyword: ForNumbers,
+        schema: Node<'s>,
+        rule: Node<'s>,
+        value: Node<'v>,
+    ) -> Verdict {
         // Draft 4 makes a bound exclusive by a flag beside it.
         let mut is_set = |flag| self.get(schema, flag).is_some_and(|flag| flag.raw() == "true");
-        let (holds, demand): (fn(Ordering) -> bool, _) = match name {
-            "exclusiveMinimum" | "exclusiveMaximum" if Type::of(rule) == Type::Boolean => return Verdict::Pass,
-            "minimum" if !is_set("exclusiveMinimum") => (Ordering::is_ge, "must be at least"),
-            "maximum" if !is_set("exclusiveMaximum") => (Ordering::is_le, "must be at most"),
-            "minimum" | "exclusiveMinimum" => (Ordering::is_gt, "must be greater than"),
-            "maximum" | "exclusiveMaximum" => (Ordering::is_lt, "must be less than"),
-            "multipleOf" => return self.multiple_of(rule, value),
-            "divisibleBy" if self.draft == Draft::V3 => return self.multiple_of(rule, value),
-            _ => return Verdict::Pass,
+        let (holds, demand): (fn(Ordering) -> bool, _) = match keyword {
+            ForNumbers::ExclusiveMinimum | ForNumbers::ExclusiveMaximum if Type::of(rule) == Type::Boolean => {
+                return Verdict::Pass;
+            }
+            ForNumbers::Minimum if !is_set("exclusiveMinimum") => (Ordering::is_ge, "must be at least"),
+            ForNumbers::Maximum if !is_set("exclusiveMaximum") => (Ordering::is_le, "must be at most"),
+            ForNumbers::Minimum | ForNumbers::ExclusiveMinimum => (Ordering::is_gt, "must be greater than"),
+            ForNumbers::Maximum | ForNumbers::ExclusiveMaximum => (Ordering::is_lt, "must be less than"),
+            ForNumbers::MultipleOf => return self.multiple_of(rule, value),
+            ForNumbers::DivisibleBy if self.draft == Draft::V3 => return self.multiple_of(rule, value),
+            ForNumbers::DivisibleBy => return Verdict::Pass,
         };
-        let Some((number, bound)) = self.numbers(value, rule) else { return Verdict::Unknown };
-        self.require(holds(number.compare(&bound)), value, Problem::Rule(demand, rule, ""))
+        let order = match (value.raw().parse::<i64>(), rule.raw().parse()) {
+            (Ok(number), Ok(bound)) => Some(number.cmp(&bound)),
+            _ => self.numbers(value, rule).map(|(number, bound)| number.compare(&bound)),
+        };
+        self.require(order.map(holds), value, Problem::Rule(demand, rule, ""))
     }
 
     fn multiple_of(&mut self, rule: Node<'s>, value: Node<'v>) -> Verdict {
@@ -155,5 +159,5 @@ pub fn count(rule: Node, allowance: &mut Allowance) -> Option<usize> {
 /// What a string says. It is empty for any other value.
 pub fn paid_text<'a>(string: Node<'a>, allowance: &mut Allowance) -> Cow<'a, str> {
     allowance.spend_on_text(string.raw().len());
-    string.as_text().unwrap_or_default().decode()
+    string.as_string().unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! The schemas that one request's checks have read. They are kept, so that many calls to one tool read its schema once.
 
-use super::{branch_index::BranchIndex, equality::Listings};
+use super::{branch_index::BranchIndex, equality::Listings, plan::Plan};
 use crate::{
     json::{Document, Node},
     limits,
@@ -17,6 +17,8 @@ pub struct Schema<'s> {
     pub root: Node<'s>,
     /// Whether some property may say `"required": true`, as in draft 3. If none does, absent ones need no look.
     pub has_required_flags: bool,
+    /// By the position of their schema.
+    plans: Vec<Option<Rc<Plan<'s>>>>,
     pub members: Members<'s>,
     pub references: References<'s>,
     pub listings: Listings<'s>,
@@ -68,10 +70,28 @@ impl<'s> Schema<'s> {
             root,
             has_required_flags: root
                 .any_inside(|key, json| json == b"true" && (key == b"required" || key.contains(&b'\\'))),
+            plans: Vec::new(),
             members: Members::default(),
             references: References::new(root),
             listings: Listings::default(),
             branch_indexes: BTreeMap::new(),
         }
+    }
+
+    /// The plan for one of its objects.
+    #[inline]
+    pub fn plan(&mut self, object: Node<'s>, allowance: &mut Allowance) -> Rc<Plan<'s>> {
+        match self.plans.get(object.position()) {
+            Some(Some(plan)) => plan.clone(),
+            _ => self.new_plan(object, allowance),
+        }
+    }
+
+    #[inline(never)]
+    fn new_plan(&mut self, object: Node<'s>, allowance: &mut Allowance) -> Rc<Plan<'s>> {
+        let (plan, position) = (Rc::new(Plan::read(object, allowance)), object.position());
+        self.plans.resize(self.plans.len().max(position + 1), None);
+        self.plans.get_mut(position).into_iter().for_each(|place| *place = Some(plan.clone()));
+        plan
     }
 }

@@ -18,26 +18,24 @@ pub struct Members<'a> {
 
 impl<'a> Members<'a> {
     /// The member of `object` under `key`, even if it is null. Of repeated keys the last counts.
+    #[inline]
     pub fn find(&mut self, object: Node<'a>, key: &str, allowance: &mut Allowance) -> Option<Node<'a>> {
-        if !object.is_object() {
-            return None;
-        }
         allowance.spend_on_text(key.len());
-        if let Some(index) = self.indexes.get(&address(object)) {
-            allowance.spend(STEPS_PER_SEARCH);
-            return index.get(key).copied();
+        if object.width() > NARROW || object.may_have_escaped_keys() {
+            return self.find_slowly(object, key, allowance);
         }
-        let (mut members, mut found) = (object.children(), None);
-        for member in members.by_ref().take(NARROW) {
-            if paid_key(member, allowance) == key {
-                found = Some(member);
-            }
+        allowance.spend(object.width() * (1 + key.len() / 32));
+        object.member(key)
+    }
+
+    #[inline(never)]
+    fn find_slowly(&mut self, object: Node<'a>, key: &str, allowance: &mut Allowance) -> Option<Node<'a>> {
+        object.is_object().then_some(())?;
+        if object.width() <= NARROW {
+            return object.children().filter(|member| paid_key(*member, allowance) == key).last();
         }
-        if members.next().is_none() {
-            return found;
-        }
-        let index = by_key(object, allowance);
-        self.indexes.entry(address(object)).or_insert(index).get(key).copied()
+        allowance.spend(STEPS_PER_SEARCH);
+        self.indexes.entry(address(object)).or_insert_with(|| by_key(object, allowance)).get(key).copied()
     }
 }
 
@@ -52,6 +50,7 @@ pub fn by_key<'a>(object: Node<'a>, allowance: &mut Allowance) -> BTreeMap<Cow<'
 }
 
 /// A member's key. Only one with escapes takes time to read.
+#[inline]
 pub fn paid_key<'a>(member: Node<'a>, allowance: &mut Allowance) -> Cow<'a, str> {
     let key = member.key();
     match &key {

@@ -26,12 +26,12 @@ impl Type {
 
     /// A value's type, where every number is a `Number`.
     pub fn of(value: Node) -> Self {
-        match value.raw().bytes().next() {
-            Some(b'{') => Self::Object,
-            Some(b'[') => Self::Array,
-            Some(b'"') => Self::String,
-            Some(b't' | b'f') => Self::Boolean,
-            Some(b'n') => Self::Null,
+        match value.first_byte() {
+            b'{' => Self::Object,
+            b'[' => Self::Array,
+            b'"' => Self::String,
+            b't' | b'f' => Self::Boolean,
+            b'n' => Self::Null,
             _ => Self::Number,
         }
     }
@@ -66,7 +66,11 @@ impl Types {
         Self(self.0 | 1 << one as u8)
     }
 
+    pub fn has(self, one: Type) -> bool {
+        self.0 & 1 << one as u8 != 0
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Type> {
-        Type::ALL.into_iter().filter(move |each| self.with(*each).0 == self.0)
+        Type::ALL.into_iter().filter(move |each| self.has(*each))
     }
 }

@@ -3,6 +3,7 @@
 //! Anthropic's own streams need none of this. Other servers overlap blocks, begin one twice or not at all, repeat a
 //! call's id, and give its input as a string, twice, or after its block has ended.
 
+use super::usual_delta::UsualDelta;
 use crate::{
     failure::{Failure, Result},
     json::{Document, Json, Node, Text},
@@ -56,6 +57,19 @@ impl Blocks {
         self.catch_up(each)
     }
 
+    /// Whether a delta belongs to the open block, so that it only has to be [added](Self::add).
+    pub fn continues(&self, delta: &UsualDelta) -> bool {
+        self.open == Some((delta.index, delta.kind))
+    }
+
+    /// Takes a piece of the open block.
+    pub fn add(&mut self, delta: Option<Node>, piece: Delta, each: Each) {
+        match self.open {
+            Some((_, BlockKind::Call)) => self.call.add(delta, piece, each),
+            _ => each(Event::Delta(delta, piece)),
+        }
+    }
+
     /// Closes all the blocks, for a reply whose stop reason has come.
     pub fn finish(&mut self, each: Each) -> Result<()> {
         while self.open.is_some() || !self.waiting.is_empty() {
@@ -99,12 +113,8 @@ impl Blocks {
     fn delta(&mut self, index: u64, open: Option<BlockKind>, event: Node, each: Each) -> Result<()> {
         let delta = event.need("delta")?;
         let piece = Delta::read(delta);
-        if open == Some(BlockKind::Call) {
-            self.call.add(delta, piece, each);
-            return Ok(());
-        }
         if open.is_some_and(|kind| !is_prose(kind)) {
-            each(Event::Delta(Some(delta), piece));
+            self.add(Some(delta), piece, each);
             return Ok(());
         }
         let (kind, empty_block) = match &piece {
@@ -211,7 +221,7 @@ impl Blocks {
 }
 
 impl StreamedCall {
-    fn add(&mut self, delta: Node, piece: Delta, each: Each) {
+    fn add(&mut self, delta: Option<Node>, piece: Delta, each: Each) {
         match &piece {
             Delta::Input(input) if !self.has_pieces && input.is_blank() => {}
             Delta::Input(input) if !self.has_pieces && input.as_escaped() == "{}" => {
@@ -224,10 +234,10 @@ impl StreamedCall {
                 if !input.is_blank() {
                     self.looks_whole = input.as_escaped().ends_with('}');
                 }
-                each(Event::Delta(Some(delta), piece));
+                each(Event::Delta(delta, piece));
             }
             Delta::Text(text) => self.stray_text.push(text),
-            Delta::Other => each(Event::Delta(Some(delta), piece)),
+            Delta::Other => each(Event::Delta(delta, piece)),
             Delta::Thinking(_) | Delta::Signature(_) => {}
         }
     }

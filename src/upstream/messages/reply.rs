@@ -1,6 +1,6 @@
 //! Reads a Messages reply, whose events are those that the filter works with.
 
-use super::order::Blocks;
+use super::{order::Blocks, usual_delta::UsualDelta};
 use crate::{
     failure::{Failure, Result},
     json::{Json, Node, Text},
@@ -58,6 +58,19 @@ impl Decoder for Message {
         Ok(())
     }
 
+    fn plain_event(&mut self, text: &str, each: Each) -> bool {
+        let is_expected = |delta: &UsualDelta| self.is_started && (self.tally.skims || self.blocks.continues(delta));
+        let Some(UsualDelta { piece, .. }) = UsualDelta::read(text).filter(is_expected) else { return false };
+        let bytes = delta_bytes(text);
+        self.tally.content_bytes += bytes;
+        if self.tally.skims {
+            self.tally.streamed_tokens += piece.tokens();
+        } else {
+            self.blocks.add(None, piece, &mut counting(&mut self.tally, bytes, each));
+        }
+        true
+    }
+
     fn end(&mut self, each: Each) -> Result<()> {
         if self.ending.reason.is_empty() {
             return Err(Failure::new(502, "it ended before its stop reason."));
@@ -103,27 +116,16 @@ impl Message {
     }
 
     fn block_event(&mut self, kind: &str, event: Node, each: Each) -> Result<()> {
-        /// What keeping a block takes besides its text, and what a delta has around its text that is not kept.
+        /// What keeping a block takes besides its text.
         const BYTES_PER_BLOCK: usize = 256;
-        const BYTES_AROUND_DELTA: usize = 64;
-        let mut bytes = match kind {
-            "content_block_delta" => event.raw().len().saturating_sub(BYTES_AROUND_DELTA).max(1),
-            _ => event.raw().len() + BYTES_PER_BLOCK,
-        };
+        let bytes =
+            if kind == "content_block_delta" { delta_bytes(event.raw()) } else { event.raw().len() + BYTES_PER_BLOCK };
         self.tally.content_bytes += bytes;
         if self.tally.skims {
             self.tally.streamed_tokens += event.get("delta").map_or(0, |delta| Delta::read(delta).tokens());
             return Ok(());
         }
-        self.blocks.event(kind, event, &mut |event| {
-            if let Event::Delta(_, piece) = &event {
-                self.tally.streamed_tokens += piece.tokens();
-                if let Delta::Text(_) = piece {
-                    self.tally.text_bytes += std::mem::take(&mut bytes);
-                }
-            }
-            each(event);
-        })
+        self.blocks.event(kind, event, &mut counting(&mut self.tally, bytes, each))
     }
 
     fn message_delta(&mut self, event: Node) {
@@ -156,5 +158,24 @@ impl Message {
         let explanation = holder.get("stop_details").and_then(|details| details.text_at("explanation"));
         self.ending.explanation = explanation.map(Text::into_owned);
         true
+    }
+}
+
+/// About how much of a delta's event is kept.
+fn delta_bytes(event: &str) -> usize {
+    const BYTES_AROUND_DELTA: usize = 64;
+    event.len().saturating_sub(BYTES_AROUND_DELTA).max(1)
+}
+
+/// Passes on what comes of an event of this many bytes, and counts its deltas.
+fn counting(tally: &mut Tally, mut bytes: usize, each: Each) -> impl FnMut(Event) {
+    move |event| {
+        if let Event::Delta(_, piece) = &event {
+            tally.streamed_tokens += piece.tokens();
+            if let Delta::Text(_) = piece {
+                tally.text_bytes += std::mem::take(&mut bytes);
+            }
+        }
+        each(event);
     }
 }
