@@ -85,6 +85,24 @@ impl Span {
     pub fn of(self, text: &[u8]) -> &[u8] {
         text.get(self.start as usize..self.end as usize).unwrap_or_default()
     }
+
+    /// Whether this part of the text is `key`. Most keys fit two words that overlap; on wasm, `==` loops over bytes.
+    #[inline(always)]
+    pub fn holds(self, text: &[u8], key: &[u8]) -> bool {
+        fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
+            bytes.first_chunk().zip(bytes.last_chunk())
+        }
+        if (self.end - self.start) as usize != key.len() {
+            return false;
+        }
+        let Some(own) = text.get(self.start as usize..).and_then(|rest| rest.get(..key.len())) else { return false };
+        match key.len() {
+            4..8 => ends::<4>(own) == ends(key),
+            8..=16 => ends::<8>(own) == ends(key),
+            2..4 => ends::<2>(own) == ends(key),
+            _ => own == key,
+        }
+    }
 }
 
 impl Index {
@@ -147,7 +165,7 @@ impl Indexer<'_> {
         let (mut width, mut key_bits) = (0, 0);
         let closing = if opening == b'{' { b'}' } else { b']' };
         let (mut at, mut byte) = token(text, start + 1)?;
-        if RECORDS && self.opaque_key == Some(key.of(text)) {
+        if RECORDS && self.opaque_key.is_some_and(|opaque| key.holds(text, opaque)) {
             at = self.container::<false>(key, start, opening, depth)? - 1;
         } else if byte != closing {
             loop {

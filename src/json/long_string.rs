@@ -1,4 +1,4 @@
-//! Finds the end of a JSON string, and decodes one, many bytes at a time.
+//! Finds the end of a JSON string, and decodes or escapes one, many bytes at a time.
 //!
 //! Most of an agent's request is source code in strings. On wasm the parser reads those byte by byte, and the SIMD
 //! parsers stop at every escape.
@@ -44,7 +44,7 @@ fn long_end(json: &[u8], start: usize) -> Option<(usize, Escapes)> {
             at += STRIDE * json.get(at..)?.as_chunks::<STRIDE>().0.iter().take_while(|run| is_plain(*run)).count();
         }
     }
-    at += json.get(at..)?.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count();
+    at += json.get(at..)?.iter().take_while(|byte| !is_special(**byte)).count();
     match json.get(at)? {
         b'"' => Some((at + 1, Escapes::None)),
         _ => Some((end_with_escapes(json, at)?, Escapes::Some)),
@@ -126,43 +126,61 @@ fn uncommon_escape_length(escape: &[u8]) -> Option<usize> {
 /// The text that the inside of a well-formed string stands for. `None` if it has an escape other than the commonest.
 pub fn decode(inside: &str) -> Option<String> {
     let (mut rest, mut decoded) = (inside.as_bytes(), Vec::with_capacity(inside.len() + LANES));
-    while let Some(first) = rest.first() {
-        // Copying a fixed number of bytes and cutting them back is far cheaper than copying as many as are needed.
-        let plain = match rest.first_chunk::<LANES>() {
-            Some(bytes) => {
-                let plain = (equal(u8x16::new(*bytes), b'\\').to_bitmask() | 1 << LANES).trailing_zeros() as usize;
-                decoded.extend_from_slice(bytes);
-                decoded.truncate(decoded.len() - LANES + plain);
-                plain
-            }
-            None if *first == b'\\' => 0,
-            None => {
-                decoded.push(*first);
-                1
-            }
-        };
-        rest = rest.get(plain..)?;
-        if let [b'\\', letter, after @ ..] = rest {
-            decoded.push(match letter {
-                b'"' | b'\\' => *letter,
-                b'n' => b'\n',
-                b't' => b'\t',
-                b'r' => b'\r',
-                _ => return None,
-            });
-            rest = after;
-        } else if plain == 0 {
-            return None;
-        }
+    while let [_backslash, letter, after @ ..] = copy_plain(rest, &mut decoded) {
+        decoded.push(match letter {
+            b'"' | b'\\' => *letter,
+            b'n' => b'\n',
+            b't' => b'\t',
+            b'r' => b'\r',
+            _ => return None,
+        });
+        rest = after;
     }
     String::from_utf8(decoded).ok()
+}
+
+/// The inside of a string that stands for the text. `None` if that takes an escape other than the commonest.
+pub fn escape(text: &str) -> Option<String> {
+    let (mut rest, mut inside) = (text.as_bytes(), Vec::with_capacity(text.len() + text.len() / 4 + LANES));
+    while let [byte, after @ ..] = copy_plain(rest, &mut inside) {
+        let letter = match byte {
+            b'"' | b'\\' => *byte,
+            b'\n' => b'n',
+            b'\t' => b't',
+            b'\r' => b'r',
+            _ => return None,
+        };
+        inside.extend_from_slice(&[b'\\', letter]);
+        rest = after;
+    }
+    String::from_utf8(inside).ok()
+}
+
+/// Copies the bytes up to the first that is [`special`], and gives the rest.
+#[inline(always)]
+fn copy_plain<'a>(mut rest: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
+    while let Some(bytes) = rest.first_chunk::<LANES>() {
+        // Copying a fixed number of bytes and cutting them back is far cheaper than copying as many as are needed.
+        let plain = (special(u8x16::new(*bytes)).to_bitmask() | 1 << LANES).trailing_zeros() as usize;
+        let length = out.len() + plain;
+        out.extend_from_slice(bytes);
+        out.truncate(length);
+        rest = rest.get(plain..).unwrap_or_default();
+        if plain < LANES {
+            return rest;
+        }
+    }
+    while let Some((byte, after)) = rest.split_first().filter(|(byte, _)| !is_special(**byte)) {
+        out.push(*byte);
+        rest = after;
+    }
+    rest
 }
 
 /// Whether the text has a byte that JSON must escape.
 pub fn needs_escapes(text: &[u8]) -> bool {
     let (runs, rest) = text.as_chunks::<LANES>();
-    runs.iter().any(|run| special(u8x16::new(*run)).any())
-        || rest.iter().any(|byte| matches!(byte, b'"' | b'\\' | ..b' '))
+    runs.iter().any(|run| special(u8x16::new(*run)).any()) || rest.iter().any(|byte| is_special(*byte))
 }
 
 /// The end of the text, and then zeros, which end the scan as no string may hold them.
@@ -188,6 +206,11 @@ fn vectors(block: &[u8]) -> impl Iterator<Item = u8x16> {
 #[inline]
 fn special(bytes: u8x16) -> u8x16 {
     equal(bytes, b'"') | equal(bytes, b'\\') | control(bytes)
+}
+
+#[inline]
+fn is_special(byte: u8) -> bool {
+    byte < b' ' || byte == b'"' || byte == b'\\'
 }
 
 #[inline]

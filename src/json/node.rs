@@ -107,17 +107,23 @@ impl<'a> Node<'a> {
 
     #[inline(never)]
     fn find(self, key: &str) -> Option<&'a Entry> {
-        self.children().filter(|member| member.has_key(key)).last().map(|member| member.entry)
+        if self.document.has_escaped_keys {
+            return self.find_decoded(key);
+        }
+        let (text, mut rest, mut found) = (self.document.text.as_bytes(), self.below(), None);
+        while let Some((entry, tail)) = rest.split_first() {
+            if entry.key.holds(text, key.as_bytes()) {
+                found = Some(entry);
+            }
+            rest = tail.get(entry.descendants as usize..)?;
+        }
+        found
     }
 
-    #[inline(always)]
-    fn has_key(self, key: &str) -> bool {
-        let Span { start, end } = self.entry.key;
-        if self.document.has_escaped_keys {
-            return self.decoded_key() == key;
-        }
-        (end - start) as usize == key.len()
-            && same_bytes(self.entry.key.of(self.document.text.as_bytes()), key.as_bytes())
+    #[cold]
+    #[inline(never)]
+    fn find_decoded(self, key: &str) -> Option<&'a Entry> {
+        self.children().filter(|member| member.decoded_key() == key).last().map(|member| member.entry)
     }
 
     #[cold]
@@ -128,7 +134,16 @@ impl<'a> Node<'a> {
 
     #[inline(never)]
     fn has_key_among(self, keys: &[&str]) -> bool {
-        keys.iter().any(|key| self.has_key(key))
+        if self.document.has_escaped_keys {
+            return keys.contains(&&*self.decoded_key());
+        }
+        keys.iter().any(|key| self.entry.key.holds(self.document.text.as_bytes(), key.as_bytes()))
+    }
+
+    /// Whether both keys are written alike.
+    #[inline]
+    pub fn has_same_key(self, other: Node) -> bool {
+        self.entry.key.holds(self.document.text.as_bytes(), other.entry.key.of(other.document.text.as_bytes()))
     }
 
     pub fn need(self, key: &str) -> Result<Self> {
@@ -301,21 +316,6 @@ impl<'a> Node<'a> {
     fn slice(self, span: Span) -> &'a str {
         self.document.text.get(span.start as usize..span.end as usize).unwrap_or_default()
     }
-}
-
-/// Most keys fit two words that overlap. On wasm, `==` calls a loop over single bytes.
-#[inline(always)]
-fn same_bytes(left: &[u8], right: &[u8]) -> bool {
-    fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
-        bytes.first_chunk().zip(bytes.last_chunk())
-    }
-    left.len() == right.len()
-        && match left.len() {
-            2..4 => ends::<2>(left) == ends(right),
-            4..8 => ends::<4>(left) == ends(right),
-            8..=16 => ends::<8>(left) == ends(right),
-            _ => left == right,
-        }
 }
 
 /// A key that could be misread as several steps goes in brackets.

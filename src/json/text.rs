@@ -19,6 +19,9 @@ impl<'a> Text<'a> {
         if !long_string::needs_escapes(text.as_bytes()) {
             return Self(text);
         }
+        if let Some(escaped) = long_string::escape(&text) {
+            return Self(escaped.into());
+        }
         let mut quoted = serde_json::to_string(&*text).unwrap_or_default();
         quoted.pop();
         quoted.replace_range(..quoted.len().min(1), "");

@@ -39,7 +39,7 @@ struct List<'o> {
 
 impl List<'_> {
     /// Where the next entry is to be written.
-    #[inline(always)]
+    
     fn next(&mut self) -> &mut String {
         if !std::mem::take(&mut self.is_empty) {
             self.out.push(',');
@@ -50,7 +50,7 @@ impl List<'_> {
 
 impl Object<'_> {
     /// Adds a member under one of the program's own keys, which need no escaping.
-    #[inline(always)]
+    
     pub fn field(&mut self, key: &'static str, value: impl Encode) {
         value.encode(self.key(key));
     }
@@ -99,7 +99,8 @@ impl Object<'_> {
         }
     }
 
-    #[inline(always)]
+    
+    #[inline(never)]
     fn key(&mut self, escaped: &str) -> &mut String {
         let out = self.0.next();
         out.push('"');
@@ -129,6 +130,7 @@ impl Array<'_> {
 
 /// Appends a piece that may be huge. A `String` grows by doubling, which is too dear for a body of 100 MB, so this
 /// grows a large one by a quarter, and leaves room for the small pieces that follow.
+#[inline(never)]
 fn put(out: &mut String, json: &str) {
     const LARGE: usize = 1 << 20;
     const SMALL_PIECES: usize = 4096;

@@ -78,6 +78,8 @@ impl Value<'_> {
     fn write(&self, out: &mut String) {
         match self {
             Self::Word(Some(word)) => out.push_str(word),
+            // Most are 0, and a single byte is far cheaper than a copy.
+            Self::Number(0) => out.push('0'),
             Self::Number(number) => out.push_str(itoa::Buffer::new().format(*number)),
             Self::Word(None) | Self::Absent => out.push('-'),
         }

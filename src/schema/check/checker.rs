@@ -4,9 +4,10 @@ use super::{
     Strictness,
     fault::Problem,
     findings::Findings,
+    key_order::InOrder,
     mend::Edit,
     pattern::Patterns,
-    plan::{Keyword, Plan},
+    plan::{ForObjects, Keyword, Plan},
     schemas::Schema,
     verdict::{Evaluated, Verdict, give_up},
 };
@@ -135,8 +136,17 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
     }
 
     fn keywords(&mut self, plan: &Plan<'s>, schema: Node<'s>, value: Node<'v>, evaluated: &mut Evaluated) -> Verdict {
-        self.all(plan.rules.iter(), |checker, &(keyword, rule)| {
-            checker.keyword(keyword, schema, rule, value, evaluated)
+        let in_order = plan.key_order.and_then(|order| {
+            self.allowance.spend(order.width());
+            order.follow(value)
+        });
+        self.all(plan.rules.iter(), |checker, &(keyword, rule)| match (keyword, in_order) {
+            (Keyword::Object(ForObjects::Properties), Some(in_order)) => {
+                checker.properties_in_order(schema, rule, in_order, value, evaluated)
+            }
+            (Keyword::Object(ForObjects::Required), Some(InOrder { has_required: true, .. }))
+            | (Keyword::Object(ForObjects::AdditionalProperties), Some(_)) => Verdict::Pass,
+            _ => checker.keyword(keyword, schema, rule, value, evaluated),
         })
     }
 

@@ -17,6 +17,7 @@ mod fault;
 mod findings;
 mod follow;
 mod formats;
+mod key_order;
 mod mend;
 mod objects;
 mod passes;

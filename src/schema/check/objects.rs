@@ -4,6 +4,7 @@ use super::{
     Strictness,
     checker::{Checker, Rules},
     fault::Problem,
+    key_order::InOrder,
     mend::Edit,
     plan::ForObjects,
     scalars::count,
@@ -64,17 +65,37 @@ impl<'s: 'v, 'v> Checker<'s, 'v> {
             let key = paid_key(member, checker.allowance);
             let Some(property) = checker.get(properties, &key) else { return Verdict::Pass };
             mark(evaluated, position, Verdict::Pass);
-            let problem = match member.first_byte() {
-                b'n' => Problem::NullForOptional,
-                b'"' if member.raw().len() == 2 => Problem::BlankForOptional,
-                _ => return checker.apply(property, member, &mut []),
-            };
-            let verdict = checker.probe(property, member, &mut []);
-            if checker.should_be_left_out(property, member, verdict) && checker.is_optional(schema, &key) {
-                return checker.fail(member, problem, Some(Edit::RemoveMember));
-            }
-            if verdict == Verdict::Fail { checker.apply(property, member, &mut []) } else { verdict }
+            checker.property(schema, property, member)
         })
+    }
+
+    pub fn properties_in_order(
+        &mut self,
+        schema: Node<'s>,
+        properties: Node<'s>,
+        in_order: InOrder,
+        object: Node<'v>,
+        evaluated: &mut Evaluated,
+    ) -> Verdict {
+        evaluated.fill(Verdict::Pass);
+        let members = in_order.schemas(properties).zip(object.children());
+        let verdict = self.all(members, |checker, (property, member)| checker.property(schema, property, member));
+        verdict.and(self.required_flags(properties, object))
+    }
+
+    /// Applies one of the properties of `schema` to the member of its name.
+    #[inline]
+    fn property(&mut self, schema: Node<'s>, property: Node<'s>, member: Node<'v>) -> Verdict {
+        let problem = match member.first_byte() {
+            b'n' => Problem::NullForOptional,
+            b'"' if member.raw().len() == 2 => Problem::BlankForOptional,
+            _ => return self.apply(property, member, &mut []),
+        };
+        let verdict = self.probe(property, member, &mut []);
+        if self.should_be_left_out(property, member, verdict) && self.is_optional(schema, &member.key()) {
+            return self.fail(member, problem, Some(Edit::RemoveMember));
+        }
+        if verdict == Verdict::Fail { self.apply(property, member, &mut []) } else { verdict }
     }
 
     /// Whether a property cannot take this null or empty string. Tidying asks the hints too, since no validator takes

@@ -1,6 +1,6 @@
 //! One schema object, read once into the form in which the checker applies it to any number of values.
 
-use super::checker::Rules;
+use super::{checker::Rules, key_order::KeyOrder};
 use crate::{
     json::Node,
     schema::{
@@ -26,6 +26,7 @@ pub struct Plan<'s> {
     pub unevaluated_items: Option<Node<'s>>,
     /// The keywords that can fail a value of the right type, in the order in which they were written.
     pub rules: Vec<(Keyword, Node<'s>)>,
+    pub key_order: Option<KeyOrder<'s>>,
 }
 
 /// The value of `type`.
@@ -122,7 +123,18 @@ impl<'s> Plan<'s> {
             let keyword = Keyword::named(&name).filter(|keyword| !rule.is_null() || *keyword == Keyword::Const);
             plan.rules.extend(keyword.map(|keyword| (keyword, rule)));
         }
+        plan.key_order = plan.find_key_order(allowance);
         plan
+    }
+
+    fn find_key_order(&self, allowance: &mut Allowance) -> Option<KeyOrder<'s>> {
+        let all =
+            |wanted| self.rules.iter().filter(move |(it, _)| *it == Keyword::Object(wanted)).map(|(_, rule)| *rule);
+        let mut listings = all(ForObjects::Properties);
+        let properties = listings.next().filter(|_| listings.next().is_none())?;
+        let order = KeyOrder::new(properties, all(ForObjects::Required))?;
+        allowance.spend(order.width() * order.width());
+        Some(order)
     }
 }
 
