@@ -8,7 +8,9 @@
 //!
 //! Start at [`exchange::Exchange`].
 
-#![forbid(unsafe_code)]
+// The core has none. `filter::header_map` has the one exception.
+#![cfg_attr(not(target_arch = "wasm32"), forbid(unsafe_code))]
+#![deny(unsafe_code)]
 // One panic takes down every request on its worker.
 #![deny(
     clippy::expect_used,
@@ -39,6 +41,7 @@ mod names;
 mod platform;
 pub mod report;
 pub mod schema;
+mod sets;
 mod sse;
 mod upstream;
 mod url;

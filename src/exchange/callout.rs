@@ -42,7 +42,8 @@ const HOP_BY_HOP: [&str; 11] = [
 
 /// The headers of a re-ask.
 pub(super) fn headers(shared: &Shared, host: &impl Host) -> Vec<(String, String)> {
-    let sent = shared.headers.0.iter().filter_map(|(name, value)| Some((name.as_str(), str::from_utf8(value).ok()?)));
+    let sent =
+        shared.headers.iter().filter_map(|(name, value)| str::from_utf8(name).ok().zip(str::from_utf8(value).ok()));
     let mut headers: Vec<_> =
         sent.filter(|(name, value)| !shared.withholds(name) && is_carried(name, value, shared, host)).collect();
     let bearer = shared.key_as_bearer();

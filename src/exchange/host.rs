@@ -5,7 +5,9 @@ use std::{rc::Rc, time::Duration};
 
 /// Questions only. Headers and body are those of the event being handled.
 pub trait Host {
-    fn headers(&self) -> Vec<(String, Vec<u8>)>;
+    /// As proxy-wasm serializes them: their number, the lengths of each name and value, and then those, each ending in
+    /// a zero. The numbers have four bytes, from the lowest.
+    fn headers(&self) -> Vec<u8>;
     fn body(&self) -> Vec<u8>;
     /// Since 1970.
     fn now(&self) -> Duration;

@@ -88,7 +88,7 @@ impl Exchange {
         end_of_stream: bool,
         host: &impl Host,
     ) -> Option<(Self, Step)> {
-        let headers = Headers(host.headers());
+        let headers = Headers::new(host.headers());
         let (endpoint, upstream_path) = Endpoint::find(&headers, config)?;
         if !config.serves(headers.get(":authority").unwrap_or_default()) {
             return None;

@@ -68,7 +68,7 @@ impl Reask {
 
     pub fn answer(mut self: Box<Self>, has_reply: bool, shared: &mut Shared, host: &impl Host) -> Transition {
         let (sent_at, cluster) = self.in_flight.take().unwrap_or_default();
-        let headers = Headers(if has_reply { host.headers() } else { Vec::new() });
+        let headers = Headers::new(if has_reply { host.headers() } else { Vec::new() });
         let how = if has_reply { ReaskFailure::Status(headers.status()) } else { ReaskFailure::NoAnswer };
         let failure = self.read(&headers, shared, host).err();
         let mut is_attempt =
@@ -116,7 +116,7 @@ impl Reask {
 
     /// Hands the callout's reply to the gate.
     fn read(&mut self, headers: &Headers, shared: &mut Shared, host: &impl Host) -> Result<()> {
-        if headers.0.is_empty() {
+        if headers.iter().next().is_none() {
             return Err(Failure::new(502, "toolgate asked the upstream again, and got no answer."));
         }
         let body = host.body();

@@ -91,21 +91,27 @@ fn admit(end_of_stream: bool, shared: &Shared) -> Result<()> {
 }
 
 fn header_changes(shared: &Shared) -> Vec<Action> {
-    let mut needed = shared.endpoint.upstream_headers(&shared.headers, &shared.config);
-    needed.extend(shared.key_as_bearer().map(|bearer| ("authorization", bearer.into())));
-    let wanted = needed.iter().map(|(name, value)| (*name, &**value)).chain([(":path", &*shared.upstream_path)]);
-    let differing = wanted.filter(|(name, value)| shared.headers.bytes(name) != Some(value.as_bytes()));
-    let set = differing.map(|(name, value)| Action::SetHeader(name, value.into()));
-    let unwanted = ["x-api-key", UPSTREAM_HEADER]
-        .into_iter()
-        .chain(ANTHROPIC_ONLY)
-        .chain(Scope::HEADERS)
-        .filter(|name| shared.withholds(name) && shared.headers.bytes(name).is_some());
-    let reads_body = shared.endpoint.reads_body(&shared.config);
-    let removed = unwanted.chain(reads_body.then_some("content-length")).map(Action::RemoveHeader);
-    // This tells a later filter to wait for the body.
-    let pending = (reads_body && shared.config.before_body.is_routed).then(|| Action::SetState("upstream", "-".into()));
-    set.chain(removed).chain(pending).collect()
+    let Shared { endpoint, headers, config, .. } = shared;
+    let mut changes = Vec::with_capacity(8);
+    let mut set = |name, value: &str| {
+        if headers.bytes(name) != Some(value.as_bytes()) {
+            changes.push(Action::SetHeader(name, value.into()));
+        }
+    };
+    endpoint.upstream_headers(headers, config).iter().for_each(|(name, value)| set(name, value));
+    shared.key_as_bearer().into_iter().for_each(|bearer| set("authorization", &bearer));
+    set(":path", &shared.upstream_path);
+    for name in ["x-api-key", UPSTREAM_HEADER].into_iter().chain(ANTHROPIC_ONLY).chain(Scope::HEADERS) {
+        if shared.withholds(name) && headers.bytes(name).is_some() {
+            changes.push(Action::RemoveHeader(name));
+        }
+    }
+    if endpoint.reads_body(config) {
+        changes.push(Action::RemoveHeader("content-length"));
+        // This tells a later filter to wait for the body.
+        changes.extend(config.before_body.is_routed.then(|| Action::SetState("upstream", "-".into())));
+    }
+    changes
 }
 
 fn check_size(size: u64, shared: &Shared) -> Result<()> {

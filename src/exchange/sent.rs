@@ -28,7 +28,7 @@ enum Sequel {
 
 impl Sent {
     pub fn reply_headers(mut self, end_of_stream: bool, shared: &mut Shared, host: &impl Host) -> Transition {
-        let head = Head { headers: Headers(host.headers()), dropped: std::mem::take(&mut self.dropped) };
+        let head = Head { headers: Headers::new(host.headers()), dropped: std::mem::take(&mut self.dropped) };
         shared.note_failover(&head.headers);
         let sequel = if end_of_stream { Sequel::Nothing } else { Sequel::Body };
         if let ReplyForm::Unserved = self.reply {
@@ -98,7 +98,7 @@ impl Sent {
 
 /// Takes a reply that came before the request was complete, such as the proxy's own 413.
 pub(super) fn early_reply(end_of_stream: bool, shared: &mut Shared, host: &impl Host) -> Transition {
-    let head = Head { headers: Headers(host.headers()), dropped: String::new() };
+    let head = Head { headers: Headers::new(host.headers()), dropped: String::new() };
     if head.headers.status() >= 300 {
         let sequel = if end_of_stream { Sequel::Nothing } else { Sequel::Body };
         return treat_error(head, sequel, shared.endpoint.api == Api::OpenAi, shared, host);

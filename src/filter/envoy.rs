@@ -1,5 +1,6 @@
 //! Calls to the host. The SDK panics on an unexpected status, so none is made that could meet one.
 
+use super::header_map;
 use crate::exchange::{Action, Callout, Host};
 use cap::Cap;
 use proxy_wasm::{
@@ -27,8 +28,8 @@ pub const REPLY: Envoy = Envoy { headers: MapType::HttpResponseHeaders, body: Bu
 pub const CALLOUT: Envoy = Envoy { headers: MapType::HttpCallResponseHeaders, body: BufferType::HttpCallResponseBody };
 
 impl Host for Envoy {
-    fn headers(&self) -> Vec<(String, Vec<u8>)> {
-        hostcalls::get_map_bytes(self.headers).unwrap_or_default()
+    fn headers(&self) -> Vec<u8> {
+        header_map::serialized(self.headers)
     }
 
     fn body(&self) -> Vec<u8> {

@@ -1,6 +1,7 @@
 //! Binds the core to Envoy. It carries out actions and decides nothing.
 
 mod envoy;
+mod header_map;
 mod metrics;
 mod stream;
 mod waiting;

@@ -30,6 +30,11 @@ impl<'a> Document<'a> {
         Self::read(text.into(), Coverage::Except(opaque))
     }
 
+    /// The same, with a copy of its text.
+    pub fn into_owned(self) -> Document<'static> {
+        Document { text: self.text.into_owned().into(), entries: self.entries, has_escaped_keys: self.has_escaped_keys }
+    }
+
     pub fn root(&self) -> Node<'_> {
         Node::root_of(self)
     }

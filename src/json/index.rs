@@ -55,10 +55,10 @@ pub(super) enum Coverage {
     Nothing,
 }
 
-/// One of 32 bits, chosen by a key's length and first byte.
+/// One of 32 bits, chosen by a key's length and the byte after its opening quote.
 #[inline]
-pub(super) fn key_bit(key: &[u8]) -> u32 {
-    1 << ((key.len() as u32).wrapping_mul(5).wrapping_add(key.first().copied().unwrap_or_default().into()) % 32)
+pub(super) fn key_bit(length: usize, first_byte: u8) -> u32 {
+    1 << ((length as u32).wrapping_mul(5).wrapping_add(first_byte.into()) % 32)
 }
 
 impl Entry {
@@ -175,11 +175,14 @@ impl Indexer<'_> {
                     let (end, escapes) = long_string::end(text, at)?;
                     if RECORDS {
                         key = Span::new(at + 1, end - 1);
-                        key_bits |= key_bit(key.of(text));
-                        self.index.has_escaped_keys |= escapes == Escapes::Some;
+                        key_bits |= key_bit(end - at - 2, *text.get(at + 1)?);
+                        if escapes == Escapes::Some {
+                            self.index.has_escaped_keys = true;
+                        }
                     }
-                    let (colon, _) = token(text, end).filter(|(_, byte)| *byte == b':')?;
-                    (at, byte) = token(text, colon + 1)?;
+                    (at, byte) = token(text, end)?;
+                    (byte == b':').then_some(())?;
+                    (at, byte) = token(text, at + 1)?;
                 }
                 width += 1;
                 (at, byte) = token(text, self.value::<RECORDS>(key, at, byte, depth + 1)?)?;
@@ -215,14 +218,21 @@ impl Indexer<'_> {
 
 /// The first byte from `at` on that is no white space, with its position.
 #[inline(always)]
-fn token(text: &[u8], mut at: usize) -> Option<(usize, u8)> {
-    loop {
-        match *text.get(at)? {
-            byte @ b'!'.. => return Some((at, byte)),
-            b' ' | b'\n' | b'\r' | b'\t' => at += 1,
-            byte => return Some((at, byte)),
-        }
+fn token(text: &[u8], at: usize) -> Option<(usize, u8)> {
+    let byte = *text.get(at)?;
+    if byte > b' ' {
+        return Some((at, byte));
     }
+    let at = white_space_end(text, at);
+    Some((at, *text.get(at)?))
+}
+
+#[inline(always)]
+fn white_space_end(text: &[u8], mut at: usize) -> usize {
+    while let Some(b' ' | b'\n' | b'\r' | b'\t') = text.get(at) {
+        at += 1;
+    }
+    at
 }
 
 /// Where a number, `true`, `false` or `null` ends.

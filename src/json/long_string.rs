@@ -29,10 +29,10 @@ pub fn end(json: &[u8], quote: usize) -> Option<(usize, Escapes)> {
     long_end(json, at)
 }
 
-/// Passes over the bytes that stand for themselves, in ever longer strides: base64 has no others, however long it is.
+/// Passes over the bytes that stand for themselves, and then over base64 in long strides.
 #[inline(never)]
 fn long_end(json: &[u8], start: usize) -> Option<(usize, Escapes)> {
-    const STRIDE: usize = 4 * BLOCK;
+    const STRIDE: usize = 8 * BLOCK;
     let mut at = start;
     while let Some(bytes) = json.get(at..)?.first_chunk() {
         let found = special(u8x16::new(*bytes)).to_bitmask();
@@ -41,7 +41,8 @@ fn long_end(json: &[u8], start: usize) -> Option<(usize, Escapes)> {
             break;
         }
         if at - start == STRIDE {
-            at += STRIDE * json.get(at..)?.as_chunks::<STRIDE>().0.iter().take_while(|run| is_plain(*run)).count();
+            at +=
+                STRIDE * json.get(at..)?.as_chunks::<STRIDE>().0.iter().take_while(|run| is_like_base64(*run)).count();
         }
     }
     at += json.get(at..)?.iter().take_while(|byte| !is_special(**byte)).count();
@@ -51,13 +52,12 @@ fn long_end(json: &[u8], start: usize) -> Option<(usize, Escapes)> {
     }
 }
 
-/// Whether no byte is [`special`], at half the cost of finding which. Flipping one bit makes a quote 0x20 and keeps
-/// control characters below that, so only the least byte needs a test.
+/// Whether all bytes lie above the quote, and none is a backslash. That rules out spaces too, but is far cheaper than
+/// finding the [`special`] ones.
 #[inline(always)]
-fn is_plain(run: &[u8]) -> bool {
+fn is_like_base64(run: &[u8]) -> bool {
     let least = |flip: u8| vectors(run).fold(u8x16::splat(u8::MAX), |least, it| least.min(it ^ u8x16::splat(flip)));
-    let quote_or_control = least(b'"' ^ 0x20);
-    !(equal(quote_or_control.max(u8x16::splat(0x20)), 0x20) | equal(least(b'\\'), 0)).any()
+    !(equal(least(0).max(u8x16::splat(b'"')), b'"') | equal(least(b'\\'), 0)).any()
 }
 
 /// Goes on from `at`, which is not inside an escape. Each mask has a bit for each byte of a block.
@@ -65,6 +65,13 @@ fn is_plain(run: &[u8]) -> bool {
 fn end_with_escapes(json: &[u8], mut at: usize) -> Option<usize> {
     let (mut is_first_escaped, mut pair_end) = (0, 0);
     loop {
+        // The byte before the block tells whether its first is escaped, unless it is an escaped backslash itself.
+        if json.get(at - 1).is_some_and(|before| u64::from(*before == b'\\') == is_first_escaped) {
+            while json.get(at - 1..).and_then(<[u8]>::first_chunk).is_some_and(has_only_simple_escapes) {
+                at += BLOCK;
+            }
+            is_first_escaped = u64::from(json.get(at - 1) == Some(&b'\\'));
+        }
         let last_block;
         let rest = json.get(at..).unwrap_or_default();
         let block = match rest.first_chunk() {
@@ -92,6 +99,20 @@ fn end_with_escapes(json: &[u8], mut at: usize) -> Option<usize> {
         }
         at += BLOCK;
     }
+}
+
+/// Whether a block, given with the byte before it, lies inside its string and has no escape but `\n`, `\t` and `\"`.
+/// Most of source code does, and this takes half the work of the masks.
+#[inline(always)]
+fn has_only_simple_escapes(bytes: &[u8; BLOCK + 1]) -> bool {
+    let ([_, block @ ..], [shifted @ .., _]) = (bytes, bytes);
+    let least = vectors(block).zip(vectors(shifted)).fold(u8x16::splat(u8::MAX), |least, (bytes, before)| {
+        let is_escaped = equal(before, b'\\');
+        let must_be_escaped = equal(bytes, b'"') | (is_escaped & (equal(bytes, b'n') | equal(bytes, b't')));
+        // A byte that is out of place becomes 0, and so is found with the control characters.
+        least.min(bytes.saturating_sub(is_escaped ^ must_be_escaped))
+    });
+    !control(least).any()
 }
 
 /// The bytes that follow a backslash which is not itself escaped. `carry` is 1 if the block's first byte does, and

@@ -1,6 +1,6 @@
 //! JSON that is read once and copied as bytes.
 //!
-//! `jiter` parses. A [`Document`] notes where each value lies, so that text, schemas and images go out exactly as they
+//! A [`Document`] notes where each value lies, so that text, schemas and images go out exactly as they
 //! came in, with key order and big numbers intact, and so that an error can name the field at fault.
 
 mod document;

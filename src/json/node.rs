@@ -101,7 +101,8 @@ impl<'a> Node<'a> {
     /// A member, which may be null.
     #[inline]
     pub fn member(self, key: &str) -> Option<Self> {
-        let may_have_it = self.entry.key_bits & key_bit(key.as_bytes()) != 0 || self.document.has_escaped_keys;
+        let bit = key_bit(key.len(), key.bytes().next().unwrap_or(b'"'));
+        let may_have_it = self.entry.key_bits & bit != 0 || self.document.has_escaped_keys;
         Some(Self { entry: may_have_it.then(|| self.find(key))??, ..self })
     }
 
@@ -167,7 +168,7 @@ impl<'a> Node<'a> {
 
     /// The `type` member in lower case; empty if there is none.
     pub fn kind(self) -> Cow<'a, str> {
-        self.get("type").filter(|kind| kind.is_string()).and_then(|kind| kind.keyword().ok()).unwrap_or_default()
+        self.get("type").and_then(Self::as_keyword).unwrap_or_default()
     }
 
     pub fn is_null(self) -> bool {
@@ -234,9 +235,14 @@ impl<'a> Node<'a> {
 
     /// One of a fixed set of words, trimmed and in lower case.
     pub fn keyword(self) -> Result<Cow<'a, str>> {
-        let word = self.text()?.into_escaped();
+        self.as_keyword().ok_or_else(|| self.expected("a string"))
+    }
+
+    #[inline]
+    fn as_keyword(self) -> Option<Cow<'a, str>> {
+        let word = self.inside_quotes()?;
         let is_plain = word.bytes().all(|b| b == b'_' || b.is_ascii_lowercase());
-        Ok(if is_plain { word } else { self.string()?.trim().to_ascii_lowercase().into() })
+        Some(if is_plain { word.into() } else { self.as_string()?.trim().to_ascii_lowercase().into() })
     }
 
     pub fn choice<T: Copy>(self, options: &[(&str, T)]) -> Result<T> {

@@ -39,7 +39,7 @@ struct List<'o> {
 
 impl List<'_> {
     /// Where the next entry is to be written.
-    
+
     fn next(&mut self) -> &mut String {
         if !std::mem::take(&mut self.is_empty) {
             self.out.push(',');
@@ -50,9 +50,20 @@ impl List<'_> {
 
 impl Object<'_> {
     /// Adds a member under one of the program's own keys, which need no escaping.
-    
+
     pub fn field(&mut self, key: &'static str, value: impl Encode) {
         value.encode(self.key(key));
+    }
+
+    /// Adds a member whose value is one of the program's own words. It is inlined, for what a request has many of.
+    #[inline(always)]
+    pub fn word(&mut self, key: &'static str, word: &'static str) {
+        let out = self.0.next();
+        out.push('"');
+        out.push_str(key);
+        out.push_str("\":\"");
+        out.push_str(word);
+        out.push('"');
     }
 
     /// Adds a member if there is a value. [`field`](Self::field) would write `null` for none.
@@ -99,11 +110,15 @@ impl Object<'_> {
         }
     }
 
-    
+    /// Inlining this would save 2% of a request's work, and add 160 KB for Envoy to compile.
     #[inline(never)]
     fn key(&mut self, escaped: &str) -> &mut String {
-        let out = self.0.next();
-        out.push('"');
+        let List { out, is_empty } = &mut self.0;
+        if std::mem::take(is_empty) {
+            out.push('"')
+        } else {
+            out.push_str(",\"")
+        }
         out.push_str(escaped);
         out.push_str("\":");
         out

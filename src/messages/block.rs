@@ -150,7 +150,7 @@ impl Body<'_> {
             // It stands for several blocks, so the callers write it.
             Self::Sealed(_) => {}
             Self::Text(text) => {
-                block.field("type", "text");
+                block.word("type", "text");
                 block.field("text", text);
             }
             Self::Image(source) => {
@@ -163,13 +163,13 @@ impl Body<'_> {
                 block.optional("title", title.as_ref());
             }
             Self::Call { id, name, input } => {
-                block.field("type", "tool_use");
+                block.word("type", "tool_use");
                 block.field("id", id);
                 block.field("name", name);
                 block.field("input", input);
             }
             Self::Result { id, content, is_error } => {
-                block.field("type", "tool_result");
+                block.word("type", "tool_result");
                 block.field("tool_use_id", id);
                 block.optional("is_error", is_error.then_some(true));
                 match content.as_slice() {

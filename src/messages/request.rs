@@ -314,7 +314,7 @@ impl Encode for Turn<'_> {
             if let Some(source) = self.source {
                 message.copy_except(source, &["role", "content"]);
             }
-            message.field("role", self.role.name());
+            message.word("role", self.role.name());
             let has_content = !matches!(&self.content, Content::Blocks(blocks) if blocks.is_empty());
             message.optional("content", has_content.then_some(&self.content));
         });

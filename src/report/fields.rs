@@ -18,50 +18,55 @@ enum Value<'a> {
     Absent,
 }
 
-/// The fields from here on are not in the log line.
-const IN_LINE: usize = 20;
+/// Makes [`FIELDS`] and [`Report::line`] of one list. A loop over the first would take twice as long for each request.
+macro_rules! fields {
+    ($report:ident; in_line { $($name:literal => $value:expr,)* } only_published { $($other:literal => $its:expr,)* }) => {
+        pub(crate) static FIELDS: &[Field] =
+            &[$(Field { name: $name, read: |$report| $value },)* $(Field { name: $other, read: |$report| $its },)*];
 
-pub(crate) static FIELDS: [Field; 23] = [
-    Field { name: "dialect", read: |report| word(Some(report.dialect)) },
-    Field { name: "outcome", read: |report| word(Some(report.outcome.label())) },
-    Field { name: "model", read: |report| word(Some(&report.model)) },
-    Field { name: "forced", read: |report| word(report.forced.map(Forced::label)) },
-    Field { name: "reasks_answered", read: |report| number(report.reasks_answered) },
-    Field { name: "reasks_failed", read: |report| number(report.reasks_failed) },
-    Field { name: "reasks_skipped", read: |report| number(report.reask_skipped.into()) },
-    Field { name: "input", read: |report| number(report.tokens.input) },
-    Field { name: "output", read: |report| number(report.tokens.output) },
-    Field { name: "cache_read", read: |report| number(report.tokens.cache_read) },
-    Field { name: "cache_write", read: |report| number(report.tokens.cache_write) },
-    Field { name: "promise", read: |report| word(report.promise.map(Promise::label)) },
-    Field { name: "reask_status", read: |report| Value::Word(report.reask_failure.map(ReaskFailure::label)) },
-    Field { name: "searches", read: |report| number(report.tokens.searches) },
-    Field { name: "estimated", read: |report| number(report.is_estimated.into()) },
-    Field { name: "upstream", read: |report| word(report.upstream.as_deref()) },
-    Field { name: "model_id", read: |report| word_if_any(&report.model_id) },
-    Field { name: "error", read: |report| word_if_any(&report.error) },
-    Field { name: "tool", read: |report| word_if_any(&report.tool) },
-    Field { name: "cost_microdollars", read: |report| report.cost().map_or(Value::Absent, number) },
-    Field { name: "all_input", read: |report| number(report.tokens.all_input()) },
-    Field { name: "total", read: |report| number(report.tokens.all_input() + report.tokens.output) },
-    Field {
-        name: "first_token_ms",
-        read: |report| report.first_token.map_or(Value::Absent, |it| number(it.milliseconds)),
-    },
-];
-
-impl Report {
-    /// The log line, of `key=value` pairs.
-    pub fn line(&self) -> String {
-        let mut line = String::with_capacity(384);
-        for field in FIELDS.iter().take(IN_LINE) {
-            line.push_str(field.name);
-            line.push('=');
-            (field.read)(self).write(&mut line);
-            line.push(' ');
+        impl Report {
+            /// The log line, of `key=value` pairs.
+            pub fn line(&self) -> String {
+                let ($report, mut line) = (self, String::with_capacity(384));
+                $(
+                    line.push_str(concat!(" ", $name, "="));
+                    $value.write(&mut line);
+                )*
+                line.remove(0);
+                line
+            }
         }
-        line.pop();
-        line
+    };
+}
+
+fields! {
+    report;
+    in_line {
+        "dialect" => word(Some(report.dialect)),
+        "outcome" => word(Some(report.outcome.label())),
+        "model" => word(Some(&report.model)),
+        "forced" => word(report.forced.map(Forced::label)),
+        "reasks_answered" => number(report.reasks_answered),
+        "reasks_failed" => number(report.reasks_failed),
+        "reasks_skipped" => number(report.reask_skipped.into()),
+        "input" => number(report.tokens.input),
+        "output" => number(report.tokens.output),
+        "cache_read" => number(report.tokens.cache_read),
+        "cache_write" => number(report.tokens.cache_write),
+        "promise" => word(report.promise.map(Promise::label)),
+        "reask_status" => Value::Word(report.reask_failure.map(ReaskFailure::label)),
+        "searches" => number(report.tokens.searches),
+        "estimated" => number(report.is_estimated.into()),
+        "upstream" => word(report.upstream.as_deref()),
+        "model_id" => word_if_any(&report.model_id),
+        "error" => word_if_any(&report.error),
+        "tool" => word_if_any(&report.tool),
+        "cost_microdollars" => report.cost().map_or(Value::Absent, number),
+    }
+    only_published {
+        "all_input" => number(report.tokens.all_input()),
+        "total" => number(report.tokens.all_input() + report.tokens.output),
+        "first_token_ms" => report.first_token.map_or(Value::Absent, |it| number(it.milliseconds)),
     }
 }
 
@@ -75,6 +80,7 @@ impl Field {
 }
 
 impl Value<'_> {
+    #[inline]
     fn write(&self, out: &mut String) {
         match self {
             Self::Word(Some(word)) => out.push_str(word),

@@ -58,8 +58,10 @@ impl Message {
 }
 
 impl Host for Message {
-    fn headers(&self) -> Vec<(String, Vec<u8>)> {
-        self.headers.iter().map(|(name, value)| (name.clone(), value.clone().into())).collect()
+    fn headers(&self) -> Vec<u8> {
+        let texts = || self.headers.iter().flat_map(|(name, value)| [name, value]);
+        let numbers = [self.headers.len()].into_iter().chain(texts().map(String::len));
+        numbers.flat_map(|it| (it as u32).to_le_bytes()).chain(texts().flat_map(|it| it.bytes().chain([0]))).collect()
     }
 
     fn body(&self) -> Vec<u8> {

@@ -7,6 +7,7 @@ use crate::{
     json::{Json, Node},
     messages::Calls,
     schema::{InputForm, Strictness},
+    sets::set_of,
 };
 
 pub fn read(body: Node, choice: Choice, context: &Context) -> Asked {
@@ -22,8 +23,8 @@ pub fn choice(body: Node) -> Result<Choice> {
     let Some(choice) = body.get("tool_choice") else { return Ok(Choice::default()) };
     let (required, allowed) = match &*choice.need("type")?.keyword()? {
         "any" => (true, None),
-        "tool" => (true, Some([choice.need("name")?.name()?.into_owned()].into())),
-        "none" => (false, Some([].into())),
+        "tool" => (true, Some(set_of([choice.need("name")?.name()?.into_owned()]))),
+        "none" => (false, Some(set_of([]))),
         _ => (false, None),
     };
     let is_single = match choice.get("disable_parallel_tool_use") {

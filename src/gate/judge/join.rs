@@ -3,8 +3,8 @@
 use crate::{
     json::{Document, Node, Text},
     schema::same_value,
+    sets::set_of,
 };
-use std::collections::BTreeSet;
 
 /// A text that begins with `sent` and is the same value as `whole`, which may be spaced and ordered otherwise. `None`
 /// if the two disagree: two answers are never joined.
@@ -58,7 +58,7 @@ fn write_rest(begun: Node, whole: Node, out: &mut String) -> Option<()> {
         return Some(());
     }
     let count = begun.children().count();
-    let keys: BTreeSet<_> = begun.except(&[]).map(Node::key).collect();
+    let keys = set_of(begun.except(&[]).map(Node::key));
     let is_new =
         |(index, child): &(usize, Node)| if whole.is_array() { *index >= count } else { !keys.contains(&child.key()) };
     for (added, (_, child)) in whole.children().enumerate().filter(is_new).enumerate() {

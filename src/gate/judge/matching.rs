@@ -65,8 +65,8 @@ pub fn find<'a>(earlier: &[Part], offered: &[&'a Part]) -> Matches<'a> {
         pairs.extend(fitting.map(|new| (faulty.tool != new.tool, faulty.distance(new), faulty.position, new.position)));
     }
     pairs.sort_unstable();
-    let mut left: BTreeMap<_, _> = offered.iter().map(|new| (new.position, new.part)).collect();
-    let mut corrections = BTreeMap::new();
+    let (mut left, mut corrections) = (BTreeMap::new(), BTreeMap::new());
+    left.extend(offered.iter().map(|new| (new.position, new.part)));
     for (_, _, faulty, new) in pairs {
         if !corrections.contains_key(&faulty) {
             corrections.extend(left.remove(&new).map(|part| (faulty, part)));

@@ -5,8 +5,9 @@ use crate::{
     gate::part::{Kind, Part, Sent},
     json::{Document, Json, Node},
     messages::{BlockKind, Calls},
+    sets::set_of,
 };
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::cmp::Reverse;
 
 /// The better reply that the two give. It begins with all that the client has of the earlier one.
 pub fn merge(earlier: Reply, later: Reply, judge: &Judge) -> Reply {
@@ -118,7 +119,7 @@ fn in_place_of(faulty: &Part, correction: &Part) -> Option<Part> {
 /// Adds the calls into which the model split a faulty one, under ids that no other call has.
 fn add_calls(parts: &mut Vec<Part>, calls: &[&Part]) {
     let is_call = |part: &&Part| part.block.kind == BlockKind::Call;
-    let mut ids: BTreeSet<String> = parts.iter().filter(is_call).map(|part| part.block.id().into()).collect();
+    let mut ids = set_of(parts.iter().filter(is_call).map(|part| part.block.id().to_owned()));
     for &call in calls {
         let mut call = call.clone();
         let mut id = call.block.start().text_at("id").unwrap_or_default().decode().into_owned();

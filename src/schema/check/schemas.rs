@@ -53,7 +53,7 @@ impl Schemas {
         let digest = xxh3_128(text.as_bytes());
         if !self.kept.contains_key(&digest) {
             allowance.spend_on_text(text.len());
-            let document = Document::parse(text).ok()?.root().to_document();
+            let document = Document::parse(text).ok()?.into_owned();
             if self.bytes + text.len() > limits::KEPT_SCHEMA_BYTES {
                 *self = Self::default();
             }

@@ -13,6 +13,7 @@ use crate::{
     json::{Json, Node, Text},
     limits,
     names::PROPERTY_KEY,
+    sets::set_of,
 };
 use std::{
     borrow::Cow,
@@ -129,10 +130,10 @@ impl<'a> Properties<'a> {
             }
         }
         let required = schema.get("required").into_iter().flat_map(Node::children).filter_map(Node::as_text);
-        let declared: Keys = properties(schema).map(Node::key).collect();
+        let declared = set_of(properties(schema).map(Node::key));
         Summary {
             required: required.map(|key| key.decode()).collect(),
-            undeclared: named_keys(schema).filter(|key| !declared.contains(key)).collect(),
+            undeclared: set_of(named_keys(schema).filter(|key| !declared.contains(key))),
             nested: nested_keys(schema).collect(),
             is_open: invites_keys(schema) || wants_more_than(declared.len().max(1), schema),
             is_free_map: declared.is_empty() && schema.get("unevaluatedProperties").is_none(),

@@ -15,6 +15,7 @@ use crate::{
     json::{Document, Json, Node, Text},
     names::PROPERTY_KEY,
     schema::Allowance,
+    sets::set_of,
 };
 use std::borrow::Cow;
 
@@ -164,7 +165,7 @@ fn schema_of_other_keys<'a>(parts: &[Node<'a>]) -> Json<'a> {
 
 /// Whether a rule at the top may speak of a key by the client's spelling, which the model does not write.
 fn names_respelt_keys(schema: Node, renames: &Renames) -> bool {
-    let respelt: Keys = renames.values().map(|key| key.as_str().into()).collect();
+    let respelt = set_of(renames.values().map(Cow::from));
     let mut rules = NAMING_KEYS.iter().filter_map(|key| schema.get(key));
     !respelt.is_empty()
         && rules.any(|rule| matches!(&*rule.key(), "propertyNames" | "patternProperties") || mentions(rule, &respelt))

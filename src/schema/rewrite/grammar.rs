@@ -5,6 +5,7 @@ use super::{rewritten::Rewritten, type_names};
 use crate::{
     json::{Json, Node, Object, Text},
     schema::resolve::draft::subschemas,
+    sets::set_of,
 };
 use std::borrow::Cow;
 
@@ -149,7 +150,7 @@ fn declares_all_that_it_requires(schema: Node) -> bool {
     let Some(properties) = schema.get("properties").filter(|properties| properties.children().next().is_some()) else {
         return false;
     };
-    let declared: std::collections::BTreeSet<_> = properties.children().map(Node::key).collect();
+    let declared = set_of(properties.children().map(Node::key));
     schema
         .get("required")
         .into_iter()

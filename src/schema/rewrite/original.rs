@@ -8,8 +8,8 @@ use super::{
 use crate::{
     json::{Document, Json, Node, Text},
     schema::{Allowance, resolve::references::References},
+    sets::set_of,
 };
-use std::collections::BTreeSet;
 
 /// Whether a reference in `schema` has lost its target in `flat`.
 pub fn has_lost_targets(schema: Node, flat: &Json, allowance: &mut Allowance) -> bool {
@@ -36,7 +36,7 @@ pub fn has_lost_targets(schema: Node, flat: &Json, allowance: &mut Allowance) ->
 /// The same schema with a copy of its top among its definitions, and every pointer leading into the copy.
 pub fn with_copy_of_top(schema: Node) -> Json<'static> {
     let definitions = || schema.get("$defs").into_iter().flat_map(|definitions| definitions.except(&[]));
-    let taken: BTreeSet<_> = definitions().map(Node::key).collect();
+    let taken = set_of(definitions().map(Node::key));
     let mut names = (1..=taken.len() + 1).map(|number| format!("arguments{number}"));
     let name = names.find(|name| !taken.contains(name.as_str())).unwrap_or_default();
     let home = format!("/$defs/{name}");

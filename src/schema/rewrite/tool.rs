@@ -1,6 +1,6 @@
 //! A client's schema as the `input_schema` of a tool: a plain object at the top, with plain keys, in draft 2020-12.
 //!
-//! These bytes feed the digest in stored thinking (`docs/formats.md`), so a schema that the upstream accepts must go on
+//! These bytes feed the digest in stored thinking (`docs/stored-formats.md`), so a schema that the upstream accepts must go on
 //! being written exactly as it is now.
 
 use super::{

@@ -1,5 +1,5 @@
 //! What a Chat upstream wants back of its own turns, and a Messages turn has no place for. It travels as the signature
-//! of a thinking block, which clients keep. `docs/formats.md` gives the format, which must stay readable.
+//! of a thinking block, which clients keep. `docs/stored-formats.md` gives the format, which must stay readable.
 
 use crate::json::{Document, Json, Node, Text};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};

@@ -4,8 +4,8 @@ use crate::{
     json::{Node, Text},
     messages::{BlockKind, Body, Content, Request, Role, Turn},
     models::Model,
+    sets::set_of,
 };
-use std::collections::BTreeSet;
 
 pub fn place(request: &mut Request, instruction: Text<'static>, model: &Model) {
     let last_user_turn = request.turns.iter().rposition(|turn| turn.role == Role::User);
@@ -52,6 +52,6 @@ fn awaits_server_result(request: &Request) -> bool {
     // Code that calls the client's tools may wait through several turns.
     let blocks = request.turns.iter().filter(|turn| turn.role == Role::Assistant).flat_map(Turn::sent_blocks);
     let (calls, others): (Vec<Node>, _) = blocks.partition(|block| BlockKind::of(*block) == BlockKind::ServerCall);
-    let answered: BTreeSet<_> = others.iter().filter_map(|block| block.text_at("tool_use_id")).collect();
+    let answered = set_of(others.iter().filter_map(|block| block.text_at("tool_use_id")));
     calls.iter().filter_map(|call| call.text_at("id")).any(|id| !answered.contains(&id))
 }

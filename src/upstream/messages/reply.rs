@@ -99,11 +99,12 @@ impl Message {
         self.count(message);
         if self.stop(message) {
             let others = message.except(&["id", "type", "role", "model", "content", "stop_reason", "usage"]);
-            let is_detail = |member: &Node| DETAILS.contains(&&*member.key());
-            self.ending.details =
-                Some(Json::object(|it| others.clone().filter(is_detail).for_each(|member| it.copy(member))));
+            let mut extras = Vec::new();
+            self.ending.details = Some(Json::object(|details| {
+                others.for_each(|it| if DETAILS.contains(&&*it.key()) { details.copy(it) } else { extras.push(it) });
+            }));
             self.ending.extras =
-                Some(Json::object(|it| others.filter(|member| !is_detail(member)).for_each(|member| it.copy(member))));
+                (!extras.is_empty()).then(|| Json::object(|all| extras.into_iter().for_each(|it| all.copy(it))));
         }
         each(Event::Start(message));
         for block in blocks {

@@ -8,6 +8,7 @@ use crate::{
     json::{Json, Node},
     messages::{Calls, Framing},
     schema::{InputForm, Strictness},
+    sets::set_of,
     upstream::{Decoding, chat},
 };
 use std::collections::BTreeSet;
@@ -88,10 +89,11 @@ fn choice(body: Node, tools: &Tools) -> Result<Choice> {
     };
     let (mode, allowed) = match &*choice.kind() {
         _ if choice.is_string() => (choice.keyword()?, None),
-        "" | "function" | "tool" => ("required".into(), Some([named(choice)?].into())),
+        "" | "function" | "tool" => ("required".into(), Some(set_of([named(choice)?]))),
         "allowed_tools" => {
             let fields = choice.get("allowed_tools").unwrap_or(choice);
-            (fields.need("mode")?.keyword()?, Some(fields.need("tools")?.items()?.map(named).collect::<Result<_>>()?))
+            let names: Vec<_> = fields.need("tools")?.items()?.map(named).collect::<Result<_>>()?;
+            (fields.need("mode")?.keyword()?, Some(set_of(names)))
         }
         other => (other.to_owned().into(), None),
     };

@@ -31,6 +31,8 @@ pub struct CompletionWriter {
     head: Json<'static>,
     out: String,
     open: Target,
+    /// What stands before and after each piece in the open part's chunks. They differ in nothing else.
+    around_piece: Option<(String, String)>,
     /// The reply as far as it has come. A stream keeps no content in these.
     content: Text<'static>,
     reasoning: Text<'static>,
@@ -64,6 +66,7 @@ impl CompletionWriter {
             head: Json::EMPTY_OBJECT,
             out: String::new(),
             open: Target::Nowhere,
+            around_piece: None,
             content: Text::default(),
             reasoning: Text::default(),
             calls: Vec::new(),
@@ -79,6 +82,26 @@ impl CompletionWriter {
             write_choice(chunk, "delta", finish_reason, |members| delta(members, &self.calls));
             chunk.optional("usage", self.options.includes_usage.then_some(Json::NULL));
         });
+    }
+
+    fn piece_chunk(&mut self, piece: &Text) {
+        let (before, after) = self.around_piece.take().unwrap_or_else(|| self.split_empty_chunk());
+        self.out.reserve(before.len() + piece.len() + after.len());
+        self.out.extend([&before, piece.as_escaped(), &after]);
+        self.around_piece = Some((before, after));
+    }
+
+    /// The open part's chunk for an empty piece, divided between the quotes of that, which is its last empty string.
+    fn split_empty_chunk(&mut self) -> (String, String) {
+        let (start, empty) = (self.out.len(), Text::default());
+        match self.open {
+            Target::Arguments => self.call_chunk(Some(&empty)),
+            Target::Reasoning => self.chunk(None, |delta, _| delta.field("reasoning_content", empty)),
+            Target::Content | Target::Nowhere => self.chunk(None, |delta, _| delta.field("content", empty)),
+        }
+        let mut before = self.out.split_off(start);
+        let after = before.split_off(before.rfind("\"\"").map_or(before.len(), |quotes| quotes + 1));
+        (before, after)
     }
 
     /// Sends a piece of the latest call's arguments. Its first chunk has none, and names the call.
@@ -156,7 +179,7 @@ impl CompletionWriter {
     }
 
     fn write_message(&self, message: &mut Object, refusal: Option<Text>) {
-        message.field("role", "assistant");
+        message.word("role", "assistant");
         message.field("content", Some(&self.content).filter(|content| !content.is_empty() || self.calls.is_empty()));
         message.field("refusal", refusal);
         message.optional("reasoning_content", Some(&self.reasoning).filter(|text| !text.is_empty()));
@@ -182,7 +205,7 @@ impl PartWriter for CompletionWriter {
         let id = id.as_escaped();
         self.head = Json::object(|head| {
             head.field("id", Text::escaped([PREFIX, id.strip_prefix(PREFIX).unwrap_or(id)].concat()));
-            head.field("object", if self.options.is_streamed { "chat.completion.chunk" } else { "chat.completion" });
+            head.word("object", if self.options.is_streamed { "chat.completion.chunk" } else { "chat.completion" });
             head.field("created", self.options.created);
             head.field("model", model.as_ref().unwrap_or(&self.options.model));
         });
@@ -195,6 +218,7 @@ impl PartWriter for CompletionWriter {
     }
 
     fn open(&mut self, part: Part) {
+        self.around_piece = None;
         self.open = match part {
             // The content of a JSON answer is parsed, so it has no room for prose.
             Part::Remark => Target::Nowhere,
@@ -219,18 +243,12 @@ impl PartWriter for CompletionWriter {
     }
 
     fn append(&mut self, piece: &Text) {
-        match (self.open, self.options.is_streamed) {
-            (Target::Content, true) => self.chunk(None, |delta, _| delta.field("content", piece)),
-            (Target::Content, false) => self.content.push(piece),
-            (Target::Reasoning, true) => self.chunk(None, |delta, _| delta.field("reasoning_content", piece)),
-            (Target::Reasoning, false) => self.reasoning.push(piece),
-            (Target::Arguments, true) => self.call_chunk(Some(piece)),
-            (Target::Arguments, false) => {
-                if let Some(call) = self.calls.last_mut() {
-                    call.arguments.push(piece);
-                }
-            }
-            (Target::Nowhere, _) => {}
+        match self.open {
+            Target::Nowhere => {}
+            _ if self.options.is_streamed => self.piece_chunk(piece),
+            Target::Content => self.content.push(piece),
+            Target::Reasoning => self.reasoning.push(piece),
+            Target::Arguments => self.calls.last_mut().into_iter().for_each(|call| call.arguments.push(piece)),
         }
     }
 
@@ -295,7 +313,7 @@ impl ToolCall {
 
     fn write_identity(&self, entry: &mut Object) {
         entry.field("id", &self.id);
-        entry.field("type", self.kind());
+        entry.word("type", self.kind());
     }
 
     fn write_function(&self, function: &mut Object) {

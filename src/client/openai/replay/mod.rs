@@ -1,4 +1,4 @@
-//! Thinking and searches that a client keeps and sends back. `docs/formats.md` gives the formats, which must stay
+//! Thinking and searches that a client keeps and sends back. `docs/stored-formats.md` gives the formats, which must stay
 //! readable.
 //!
 //! The upstream refuses a thinking block once anything before it has changed. So such blocks travel in a seal, with a

@@ -29,8 +29,9 @@ pub fn without_seals<'a>(turn: &[Block<'a>]) -> Vec<Block<'a>> {
 }
 
 /// The upstream takes text after a call for a prefill, and refuses it.
-pub fn put_calls_last(turn: &mut [Block]) {
-    turn.sort_by_key(Block::is_call);
+pub fn put_calls_last(turn: &mut Vec<Block>) {
+    let calls: Vec<_> = turn.extract_if(.., |block| block.is_call()).collect();
+    turn.extend(calls);
 }
 
 pub fn seals<'t>(turn: &'t [Block]) -> impl Iterator<Item = &'t Sealed> {

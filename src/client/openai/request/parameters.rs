@@ -15,6 +15,7 @@ use crate::{
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeSet;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// A request's settings, apart from its tools and its format.
 #[derive(Default)]
@@ -40,7 +41,7 @@ pub struct Parameters<'a> {
 pub fn fields(body: Node<'_>) -> Result<Vec<Node<'_>>> {
     let (mut fields, mut seen): (Vec<_>, _) = (body.object()?.children().collect(), BTreeSet::new());
     fields.reverse();
-    fields.retain(|field| seen.insert(field.key()) && !field.is_null());
+    fields.retain(|field| seen.insert(xxh3_64(field.key().as_bytes())) && !field.is_null());
     fields.reverse();
     Ok(fields)
 }

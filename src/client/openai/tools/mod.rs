@@ -14,6 +14,7 @@ use crate::{
     models::Model,
     names::{TOOL_NAME, Unique},
     schema::{Allowance, Complexity, InputForm, ONLY_PROPERTY, Strictness, ToolSchema},
+    sets::set_of,
 };
 use std::{
     borrow::Cow,
@@ -248,8 +249,8 @@ pub fn fields(holder: Node<'_>) -> Result<Node<'_>> {
 fn is_closed(schema: Node) -> bool {
     fn holds(schema: Node) -> bool {
         let properties = || schema.get("properties").into_iter().flat_map(Node::children);
-        let required: BTreeSet<_> =
-            schema.get("required").into_iter().flat_map(Node::children).filter_map(|key| key.string().ok()).collect();
+        let required =
+            set_of(schema.get("required").into_iter().flat_map(Node::children).filter_map(|key| key.string().ok()));
         let is_object = schema.kind() == "object" || schema.get("properties").is_some();
         let inside = ["properties", "$defs", "definitions", "anyOf"].into_iter().filter_map(|key| schema.get(key));
         (!is_object || (takes_no_further_keys(schema) && properties().all(|it| required.contains(&it.key()))))

@@ -82,7 +82,7 @@ impl Follower {
         validator.following.spend_on_text(schema.len());
         let document = may_follow.then(|| Document::parse(schema).ok()).flatten();
         Self(document.map(|document| {
-            KeptWalk::new(document.root().to_document(), |document| {
+            KeptWalk::new(document.into_owned(), |document| {
                 let (state, place) = (State::Before(Expected::Value), Place::root(document.root()));
                 let position = Position { at: 0, checked: 0, state, open: Vec::new(), place };
                 Walk { schema: Schema::new(document.root()), strictness, position }
