@@ -1,10 +1,10 @@
 ARG VERSION=0.2.0
 
-FROM python:3.13-slim AS stand-in
+FROM python:3.13-slim AS mock
 WORKDIR /toolgate
 COPY tools tools
 USER 65534
-ENTRYPOINT ["python3", "-m", "tools.standin", "0.0.0.0", "10001"]
+ENTRYPOINT ["python3", "-m", "tools.mock", "0.0.0.0", "10001"]
 
 FROM rust:1.96 AS build
 WORKDIR /toolgate

@@ -2,7 +2,7 @@ services:
   envoy:
     build: {context: ., target: envoy}
     environment:
-      STAND_IN: http://stand-in:10001
+      MOCK: http://mock:10001
       # These come from your shell or from .env, if they are set. See docs/envoy.md.
       UPSTREAM:
       UPSTREAMS:
@@ -15,12 +15,12 @@ services:
       AWS_BEARER_TOKEN_BEDROCK:
     # 9901 has /stats/prometheus and /ready.
     ports: ["127.0.0.1:10000:10000", "127.0.0.1:9901:9901"]
-    depends_on: [stand-in]
+    depends_on: [mock]
     # How long running streams have to finish.
     stop_grace_period: 10m
 
   # Unused if UPSTREAM is set.
-  stand-in:
-    build: {context: ., target: stand-in}
+  mock:
+    build: {context: ., target: mock}
     ports: ["127.0.0.1:10001:10001"]
     stop_signal: SIGINT

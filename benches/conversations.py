@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benches.directions import Directions
-from tools.standin.wire import Json
+from tools.mock.wire import Json
 
 MESSAGES, CHAT, RESPONSES = "/v1/messages", "/v1/chat/completions", "/v1/responses"
 MODEL = "claude-sonnet-4-6"

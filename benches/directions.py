@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, fields
 from typing import Self
 
-from tools.standin.wire import Json
+from tools.mock.wire import Json
 
 PROSE = "No call this time."
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from benches import http1
 from benches.conversations import CHAT, MODEL
 from tools import rig
-from tools.standin.wire import Json
+from tools.mock.wire import Json
 
 BARE, TOOLGATE, SHIPPED = "Bare Envoy", "toolgate", "envoy.yaml"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benches import http1
-from tools.standin.wire import Json
+from tools.mock.wire import Json
 
 
 @dataclass

@@ -14,8 +14,8 @@ from dataclasses import replace
 from benches import http1
 from benches.directions import PROSE, Directions
 from tools import rig
-from tools.standin import search, wire
-from tools.standin.wire import Json
+from tools.mock import search, wire
+from tools.mock.wire import Json
 
 CHARACTERS_PER_DELTA = 8
 # Long enough for the proxy to read each event on its own, as it does from a real model.

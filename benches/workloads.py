@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from benches.conversations import CHAT, KB, MB, MESSAGES, MODEL, PLAIN, RESPONSES, conversation
 from benches.directions import Directions
-from tools.standin.wire import Json
+from tools.mock.wire import Json
 
 NON_ASCII = "Größe und Gewicht. Погода на завтра. 明日の天気は晴れです。🌦 " * 2000
 ESCAPED = json.dumps([{"path": f"C:\\src\\{number}.rs", "lines": ["a", "\tb"]} for number in range(3000)], indent=1)

@@ -32,8 +32,8 @@ curl URL/v1/messages -H "x-api-key: KEY" -H 'anthropic-version: 2023-06-01' -H '
 
 def greet(url: str) -> None:
     upstream = os.environ.get("UPSTREAM", "").strip()
-    if os.environ.get("STAND_IN") and not upstream:
-        print(f"toolgate listens on {url}, in front of a stand-in upstream: it is no model, and needs no key.")
+    if os.environ.get("MOCK") and not upstream:
+        print(f"toolgate listens on {url}, in front of a mock upstream: it is no model, and needs no key.")
         print("Set UPSTREAM=https://api.anthropic.com for a real one. Try:")
         key = "none"
     else:

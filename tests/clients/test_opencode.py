@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.standin.model import NOTICE
+from tools.mock.model import NOTICE
 
 SECRET = "the word is quince"
 PROVIDERS = {"chat": "@ai-sdk/openai-compatible", "responses": "@ai-sdk/openai", "messages": "@ai-sdk/anthropic"}

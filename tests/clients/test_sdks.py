@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 from support import MODEL
 
-from tools.standin.model import NOTICE, answer_schema
+from tools.mock.model import NOTICE, answer_schema
 
 HERE = Path(__file__).parent
 ALIAS = "house-model"

@@ -1,4 +1,4 @@
-//! Seeded properties. Those of translated histories are checked against the stand-in, in `tests/e2e`.
+//! Seeded properties. Those of translated histories are checked against the mock, in `tests/e2e`.
 
 use crate::{
     proxy::{Message, Proxy},

@@ -11,8 +11,8 @@ from botocore.credentials import Credentials
 from support import MESSAGES, Upstream
 
 from tools import configure
-from tools.standin import wire
-from tools.standin.server import Answer, StandIn
+from tools.mock import wire
+from tools.mock.server import Answer, Mock
 
 AWS_KEYS = {"access_key_id": "AKIDDUMMY", "secret_access_key": "dummy"}
 VERTEX_MODELS = "/v1/projects/my-project/locations/global/publishers/anthropic/models/"
@@ -32,7 +32,7 @@ class Cloud(Upstream):
             as_messages = self.check(request)
         except AssertionError as fault:
             return Answer(403, wire.error("permission_error", f"{fault} in {request.path} {request.headers}"))
-        self.answers.append(answer := StandIn.answer(self, as_messages))
+        self.answers.append(answer := Mock.answer(self, as_messages))
         request.body = as_messages.body
         return answer
 

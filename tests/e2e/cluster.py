@@ -15,8 +15,8 @@ import yaml
 from support import CHAT, MESSAGES, MODEL, PATHS, Upstream, assert_error, get, listens, post, sample
 
 from tools import rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 TRUSTED = Path("/etc/ssl/certs/ca-certificates.crt")
 REDIS_PORT = 6379
@@ -35,7 +35,7 @@ def trust(pem):
 
 
 class Anthropic(Upstream):
-    """The stand-in, at the name and port that the manifests give."""
+    """The mock, at the name and port that the manifests give."""
 
     def __init__(self):
         super().__init__("api.anthropic.com")
@@ -48,7 +48,7 @@ class Anthropic(Upstream):
 
 
 class Local(Upstream):
-    """The stand-in, as the Chat server of each upstreams.yaml.example."""
+    """The mock, as the Chat server of each upstreams.yaml.example."""
 
     def __init__(self):
         super().__init__()
@@ -257,7 +257,7 @@ def assert_it_routes_by_model(envoy, default, local, headers):
         assert reply.has_call, reply
         assert_arrived(model, 2)
 
-        # A strict JSON parser stops at half an emoji, and so may the stand-in.
+        # A strict JSON parser stops at half an emoji, and so may the mock.
         request = sample(path, "half an emoji: \ud83d", forced=False, model=model)
         assert post(envoy, path, request, headers | {"content-type": "application/json; charset=utf-8"}).status < 500
         upstream, other, *_ = places[model]

@@ -90,7 +90,7 @@ def upstream(plain_upstream):
 @pytest.fixture(scope="module")
 def running(request, tmp_path_factory):
     """What `make run` starts. Its parameter, if it has one, is SETTINGS."""
-    ports = {name: rig.free_port() for name in ("PORT", "ADMIN_PORT", "STAND_IN_PORT")}
+    ports = {name: rig.free_port() for name in ("PORT", "ADMIN_PORT", "MOCK_PORT")}
     environment = {**os.environ, **{name: str(port) for name, port in ports.items()}, "UPSTREAM": ""}
     environment |= {"WASM": str(rig.WASM), "ENVOY": rig.binary(rig.NEWEST), "SETTINGS": getattr(request, "param", "")}
     log_file = tmp_path_factory.mktemp("run") / "log"

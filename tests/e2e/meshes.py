@@ -83,7 +83,7 @@ MESHES = {
 
 
 def mirror(mesh, upstream):
-    """The cluster's one endpoint is the stand-in on loopback, which has a test certificate for the upstream's name."""
+    """The cluster's one endpoint is the mock on loopback, which has a test certificate for the upstream's name."""
     config = rig.minimal(upstream.port, mesh["settings"])
     toolgate, router = rig.manager(config)["http_filters"]
     rig.manager(config)["http_filters"] = [*mesh["ahead"], toolgate, *mesh["after"], router]

@@ -1,4 +1,4 @@
-"""A recording stand-in, sample requests, and a plain HTTP client."""
+"""A recording mock, sample requests, and a plain HTTP client."""
 
 import contextlib
 import http.client
@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import trustme
 
 from tools import plain, rig
-from tools.standin.chat import wire as chat_wire
-from tools.standin.server import Answer, StandIn
+from tools.mock.chat import wire as chat_wire
+from tools.mock.server import Answer, Mock
 
 MESSAGES, CHAT, RESPONSES = PATHS = ("/v1/messages", "/v1/chat/completions", "/v1/responses")
 MODEL = "claude-sonnet-5-5"
@@ -23,7 +23,7 @@ CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required"
 HEADERS = {"content-type": "application/json", "anthropic-version": "2023-06-01", "x-api-key": "client-key"}
 
 
-class Upstream(StandIn):
+class Upstream(Mock):
     def __init__(self, certified_name=None):
         super().__init__(("127.0.0.1", 0))
         self.port = self.server_address[1]
@@ -44,7 +44,7 @@ class Upstream(StandIn):
         self.script, self.received, self.answers = None, [], []
 
     def play(self, *answers):
-        """Each is an answer, a function that gives one, or None for the stand-in's own. After them, its own."""
+        """Each is an answer, a function that gives one, or None for the mock's own. After them, its own."""
         queue = iter(answers)
         self.script = lambda request: answer(request) if callable(answer := next(queue, None)) else answer
 
@@ -192,7 +192,7 @@ def eventually(condition, seconds=20):
 
 
 def stall_until(event):
-    """A script that leaves the answer to the stand-in, but not yet."""
+    """A script that leaves the answer to the mock, but not yet."""
 
     def stall(_):
         event.wait(30)

@@ -10,10 +10,10 @@ import pytest
 from support import CHAT, MODEL, chat_overflow, eventually
 
 from tools import rig
-from tools.standin import search, wire
-from tools.standin.chat import wire as chat_wire
-from tools.standin.model import NOTICE
-from tools.standin.server import Answer
+from tools.mock import search, wire
+from tools.mock.chat import wire as chat_wire
+from tools.mock.model import NOTICE
+from tools.mock.server import Answer
 
 pytestmark = pytest.mark.agents
 
@@ -136,7 +136,7 @@ def test_codex_finishes_a_task_through_a_sub_agent(codex, gateway):
     def parent_and_sub_agent(request):
         is_parent = b"Delegate this." in request.raw
         if not is_parent:
-            # The stand-in itself makes the call, if the task has reached it.
+            # The mock itself makes the call, if the task has reached it.
             return Answer(json=wire.message([wire.text(report)])) if SECRET.encode() in request.raw else None
         if report.encode() in request.raw or not parents_calls:
             return Answer(json=wire.message([wire.text(report if report.encode() in request.raw else "No report.")]))
@@ -152,7 +152,7 @@ def test_codex_finishes_a_task_through_a_sub_agent(codex, gateway):
 @pytest.mark.parametrize("pause", ["", "[stand-in: pause]"], ids=["at once", "paused"])
 def test_codex_searches_and_then_takes_another_turn(codex, gateway, pause):
     live = ['web_search="live"']
-    assert f"The stand-in found that {search.FINDING}." in codex(f"[stand-in: search the news] {pause}", settings=live)
+    assert f"The mock found that {search.FINDING}." in codex(f"[stand-in: search the news] {pause}", settings=live)
     assert NOTICE in codex("resume", "--last", f"Thanks. {READ_THE_NOTE}", settings=live)
     assert_the_tool_ran(gateway.upstream)
     replayed = [block["type"] for block in wire.turns(gateway.upstream.received[-1].body)[1][1]]

@@ -2,7 +2,7 @@ import anthropic
 import pytest
 from support import CITY, MODEL
 
-from tools.standin.model import NOTICE
+from tools.mock.model import NOTICE
 
 TOOLS = [{"name": "weather", "input_schema": CITY}]
 FORCED = {"type": "tool", "name": "weather"}
@@ -37,7 +37,7 @@ def kinds(reply):
 def test_a_forced_tool_loop_finishes_at_each_step_of_the_ladder(either, stream, ignored):
     history = [{"role": "user", "content": f"Weather? [stand-in: ignore {ignored}]"}]
     first = turn(either, history, stream, tool_choice=FORCED)
-    assert (kinds(first), first.content[0].input, first.stop_reason) == (["tool_use"], {"city": "stand-in"}, "tool_use")
+    assert (kinds(first), first.content[0].input, first.stop_reason) == (["tool_use"], {"city": "mock"}, "tool_use")
     assert len(either.upstream.received) == ignored + 1
     assert first.usage.output_tokens == either.upstream.answers[-1].json["usage"]["output_tokens"]
     assert turn(either, history, stream).content[-1].text == NOTICE
@@ -53,7 +53,7 @@ def test_a_conversation_thinks_is_forced_and_thinks_again(gateway, stream, model
     assert kinds(turn(gateway, history, stream, **same, tool_choice=FORCED)) == ["tool_use"]
     assert kinds(turn(gateway, history, stream, **same))[0] == "thinking"
     assert kinds(turn(gateway, history, stream, **same))[0] == "thinking"
-    # The stand-in does check.
+    # The mock does check.
     with pytest.raises(anthropic.BadRequestError, match="bound to a different conversation"):
         turn(gateway, history, stream, model=model, system="Be verbose.")
 

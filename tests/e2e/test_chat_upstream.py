@@ -24,10 +24,10 @@ from support import (
 )
 
 from tools import rig
-from tools.standin import wire
-from tools.standin.chat import wire as chat_wire
-from tools.standin.model import NOTICE
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.chat import wire as chat_wire
+from tools.mock.model import NOTICE
+from tools.mock.server import Answer
 
 MODEL = "local-model"
 BASE_PATH = "/v1beta/openai"
@@ -162,7 +162,7 @@ def test_a_reask_for_one_of_several_tools_goes_in_words_once_its_grammar_is_refu
 def test_gemini_takes_back_a_call_from_a_reask(chat_gateway):
     sdk = Messages(chat_gateway, stream=False).say("[stand-in: ignore 1]")
     sdk.model = "gemini-3-pro"
-    assert [sdk.ask(forced=True), sdk.ask()] == [{"city": "stand-in"}, NOTICE]
+    assert [sdk.ask(forced=True), sdk.ask()] == [{"city": "mock"}, NOTICE]
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_a_format_that_is_refused_beside_tools_goes_in_the_prompt(chat_gateway, 
     upstream.play(Answer(400, chat_wire.error("invalid_request_error", words)))
     answer = {"type": "json_schema", "json_schema": {"name": "place", "schema": CITY}}
     reply = post(chat_gateway, CHAT, sample(CHAT, model=MODEL, tool_choice="none", response_format=answer))
-    assert reply.status == 200 and json.loads(reply.json["choices"][0]["message"]["content"]) == {"city": "stand-in"}
+    assert reply.status == 200 and json.loads(reply.json["choices"][0]["message"]["content"]) == {"city": "mock"}
     assert ["response_format" in sent.body for sent in upstream.received] == [True, False]
 
 
@@ -192,7 +192,7 @@ def test_a_tool_loop_brings_back_what_the_vendor_demands(sdk, upstream, model):
 @pytest.mark.parametrize("wrong_attempts", [0, 1])
 def test_parse(sdk, upstream, wrong_attempts):
     sdk.say(f'[stand-in: wrong {wrong_attempts} {{"to": {{}}, "days": 2}}]')
-    assert sdk.parse(Trip) == Trip(to=Place(city="stand-in"), days=1)
+    assert sdk.parse(Trip) == Trip(to=Place(city="mock"), days=1)
     assert_sent(upstream, 1 + wrong_attempts)
     assert "days" in upstream.received[0].body["response_format"]["json_schema"]["schema"]["properties"]
 
@@ -231,8 +231,8 @@ def test_a_stream_that_ends_early_raises(chat_gateway, upstream, dialect, block)
 
 def test_the_model_list(chat_gateway):
     sdk = Sdk(chat_gateway, stream=False)
-    assert [(model.id, model.type) for model in sdk.anthropic.models.list()] == [("stand-in", "model")]
-    assert [(model.id, model.owned_by) for model in sdk.openai.models.list()] == [("stand-in", "toolgate")]
+    assert [(model.id, model.type) for model in sdk.anthropic.models.list()] == [("mock", "model")]
+    assert [(model.id, model.owned_by) for model in sdk.openai.models.list()] == [("mock", "toolgate")]
     assert sdk.anthropic.models.retrieve("other").display_name == sdk.openai.models.retrieve("other").id == "other"
     assert {sent.headers["authorization"] for sent in chat_gateway.upstream.received} == {"Bearer client-key"}
 
@@ -322,7 +322,7 @@ def test_the_operators_key_goes_alone_as_a_bearer_token(version, upstream, tmp_p
             if "teams" in overlays:
                 billed = sum(answer.json["usage"]["total_tokens"] for answer in upstream.answers[1:])
                 eventually(lambda: service.spent == {"search": billed})
-            assert b"stand-in" in get(envoy, "/v1/models", {"x-api-key": "client-key"}).raw
+            assert b"mock" in get(envoy, "/v1/models", {"x-api-key": "client-key"}).raw
             assert upstream.received[-1].path == f"{base_path}/models"
             for closed in ("/files", "/embeddings", "/chat/completions/an-id"):
                 assert post(envoy, base_path + closed, b"{}").status == 404
@@ -341,4 +341,4 @@ def test_a_client_that_names_the_base_path_itself_is_checked_too(upstream):
 def test_make_run_takes_it_by_its_settings(running, upstream_requests):
     reply = post(running, MESSAGES, sample(MESSAGES, "[stand-in: ignore 1]"))
     assert reply.has_call and upstream_requests() == 2
-    assert get(running, "/v1/models", {"anthropic-version": "2023-06-01"}).json["first_id"] == "stand-in"
+    assert get(running, "/v1/models", {"anthropic-version": "2023-06-01"}).json["first_id"] == "mock"

@@ -28,8 +28,8 @@ from support import (
 )
 
 from tools import rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 every_dialect = pytest.mark.parametrize("path", PATHS)
 

@@ -31,8 +31,8 @@ from support import (
 )
 
 from tools import configure, rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 REASKED = "Weather? [stand-in: ignore 1]"
 CHECKS = {

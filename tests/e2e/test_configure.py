@@ -57,8 +57,8 @@ def test_how_the_file_was_saved_makes_no_difference(tmp_path, saved):
     [
         ("https://api.anthropic.com", "api.anthropic.com", 443, "/", True),
         ("HTTPS://llm.example.com:8443/a/b/v1/messages/", "llm.example.com", 8443, "/a/b/", True),
-        ("http://stand-in/V1/ \r", "stand-in", 80, "/", False),
-        ("http://stand-in/a/v1/chat/completions", "stand-in", 80, "/a/", False),
+        ("http://mock/V1/ \r", "mock", 80, "/", False),
+        ("http://mock/a/v1/chat/completions", "mock", 80, "/a/", False),
     ],
 )
 def test_any_messages_url_can_be_the_upstream(url, host, port, prefix, has_tls):
@@ -90,7 +90,7 @@ def test_values_stay_text(tmp_path):
         ("{}", {"CLIENT_KEYS": "{a: SECRET}"}, "CLIENT_KEYS needs an overlay"),
         ("include: operator-key", {"CLIENT_KEYS": "{a: SECRET"}, "CLIENT_KEYS is not YAML"),
         ("include: operator-key", {"CLIENT_KEYS": "{a:SECRET}"}, "must give each client one key"),
-        ("include: [bedrock]", {"STAND_IN": "http://stand-in"}, "bedrock.yaml: set UPSTREAM"),
+        ("include: [bedrock]", {"MOCK": "http://mock"}, "bedrock.yaml: set UPSTREAM"),
         ("include: [bedrock-sigv4]", {"UPSTREAM": "http://a"}, "set AWS_REGION"),
         ("include: [bedrok]", {}, "bedrok.yaml: No such file"),
         ("clients: {http_filters: [{name: toolgate, typed_config: null}]}", {}, "removes toolgate's typed_config"),

@@ -17,7 +17,7 @@ import yaml
 from support import CHAT, eventually, get, listens, post, receive, sample, send, stall_until
 
 from tools import rig
-from tools.standin.model import NOTICE
+from tools.mock.model import NOTICE
 
 VERSION = tomllib.loads((rig.ROOT / "Cargo.toml").read_text())["package"]["version"]
 # As on the image's read-only root, Python has no folder for temporary files.
@@ -30,7 +30,7 @@ runpy.run_module("tools.serve", run_name="__main__")
 
 
 def test_the_readmes_request_works_after_make_run_and_ctrl_c_leaves_nothing(tmp_path):
-    ports = {name: rig.free_port() for name in ("PORT", "ADMIN_PORT", "STAND_IN_PORT")}
+    ports = {name: rig.free_port() for name in ("PORT", "ADMIN_PORT", "MOCK_PORT")}
     environment = {**os.environ, **{name: str(port) for name, port in ports.items()}, "UPSTREAM": ""}
     environment |= {"WASM": str(rig.WASM), "ENVOY": rig.binary(rig.NEWEST)}
     request = re.search(r"^curl .*?}'$", (rig.ROOT / "README.md").read_text(), re.M | re.S)[0]
@@ -47,8 +47,8 @@ def test_the_readmes_request_works_after_make_run_and_ctrl_c_leaves_nothing(tmp_
         try:
             eventually(lambda: all(map(listens, ports.values())), 60)
             reply = json.loads(curl(ports["PORT"]))
-            assert reply["content"][0]["type"] == "tool_use" and "stand-in" in reply["model"]
-            assert "502" in curl(ports["STAND_IN_PORT"])
+            assert reply["content"][0]["type"] == "tool_use" and "mock" in reply["model"]
+            assert "502" in curl(ports["MOCK_PORT"])
         finally:
             os.killpg(running.pid, signal.SIGINT)
     assert not any(map(listens, ports.values()))

@@ -18,7 +18,7 @@ from langchain_openai import ChatOpenAI
 from pydantic_core import from_json
 from support import CHAT, MESSAGES, MODEL, PATHS, RESPONSES, sample
 
-from tools.standin.model import NOTICE
+from tools.mock.model import NOTICE
 
 streamed_and_not = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 every_dialect = pytest.mark.parametrize("path", PATHS)

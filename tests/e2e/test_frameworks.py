@@ -15,7 +15,7 @@ from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 from support import MODEL, eventually
 
-from tools.standin.model import NOTICE
+from tools.mock.model import NOTICE
 
 
 class Report(pydantic.BaseModel):
@@ -23,7 +23,7 @@ class Report(pydantic.BaseModel):
     degrees: int
 
 
-REPORT = Report(city="stand-in", degrees=1)
+REPORT = Report(city="mock", degrees=1)
 TWO_CITIES = '[stand-in: call weather {"city": "Oslo"}] [stand-in: call weather {"city": "Lima"}]'
 
 
@@ -59,7 +59,7 @@ def test_langchain_streams_a_forced_tool_loop(langchain, gateway):
     reply = streamed(langchain.bind_tools([weather], tool_choice="any"), history)
     history += [reply, tool(weather).invoke(reply.tool_calls[0])]
     assert streamed(langchain.bind_tools([weather]), history).text == NOTICE
-    assert "4C in stand-in" in results_sent(gateway)
+    assert "4C in mock" in results_sent(gateway)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -82,7 +82,7 @@ def test_pydantic_ai_streams_a_tool_loop_to_a_typed_output(gateway, monkeypatch,
             return await result.get_output()
 
     assert asyncio.run(run()) == REPORT
-    assert "4C in stand-in" in results_sent(gateway)
+    assert "4C in mock" in results_sent(gateway)
     eventually(lambda: gateway.counters().get(series, 0) > before)
 
 
@@ -119,7 +119,7 @@ def test_openai_agents_force_a_tool_and_get_a_typed_output(run_agent, gateway):
     forced = agents.ModelSettings(tool_choice="weather")
     agent = agents.Agent(name="a", tools=[agents.function_tool(weather)], model_settings=forced, output_type=Report)
     assert run_agent(agent, "Weather?").final_output == REPORT
-    assert "4C in stand-in" in results_sent(gateway)
+    assert "4C in mock" in results_sent(gateway)
 
 
 def test_openai_agents_hand_off_without_voiding_a_signature(run_agent, gateway):

@@ -15,8 +15,8 @@ from support import (
 )
 
 from tools import rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 ONE_CLIENT = "{a: client-key}"
 PRIVATE = (

@@ -6,8 +6,8 @@ import pytest
 from support import CHAT, MESSAGES, PATHS, assert_alive, assert_error, eventually, post, sample, stall_until
 
 from tools import rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 
 @pytest.mark.parametrize("path", [MESSAGES, CHAT])

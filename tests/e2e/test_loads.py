@@ -29,8 +29,8 @@ from support import (
 import benches.upstream
 from benches import meter, soak
 from tools import rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 MB, MIB = 1_000_000, 1 << 20
 BUDGET = 16 * MIB
@@ -54,7 +54,7 @@ class OpenStreams:
             self.release.wait(120)
             yield from frames[-2:]
 
-        # Not a script: the stand-in's checks would take longer than the load.
+        # Not a script: the mock's checks would take longer than the load.
         self.upstream.answer = lambda _: Answer(pieces=held(), headers={"content-type": "text/event-stream"})
         body = json.dumps({**request, "stream": True}).encode()
         for _ in range(count):

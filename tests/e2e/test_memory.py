@@ -15,8 +15,8 @@ from support import CHAT, Upstream, assert_alive, eventually, post, receive, sam
 
 from benches import meter
 from tools import rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 MB, MIB = 10**6, 1 << 20
 IS_FULL_SIZE = bool(os.environ.get("FULL_SIZE"))

@@ -20,8 +20,8 @@ from support import (
 )
 
 from tools import configure, rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 
 @pytest.mark.parametrize("name", ["istio/sidecar", "istio/gateway", "envoy-gateway"])

@@ -4,8 +4,8 @@ from collections import Counter
 from support import CHAT, MESSAGES, RESPONSES, eventually, post, sample
 
 from tools import rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 USAGE = {"input": "input_tokens", "output": "output_tokens"}
 USAGE |= {"cache_read": "cache_read_input_tokens", "cache_write": "cache_creation_input_tokens"}

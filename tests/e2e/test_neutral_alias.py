@@ -1,6 +1,6 @@
 """Clients that know which Claude models refuse a forced choice, and so send one only under another name.
 
-The stand-in ignores each first attempt, so a client gets its object only if toolgate asked again.
+The mock ignores each first attempt, so a client gets its object only if toolgate asked again.
 """
 
 import json
@@ -56,7 +56,7 @@ every_client = pytest.mark.parametrize("extract", [with_langchain, with_instruct
 
 @every_client
 def test_under_a_neutral_alias_the_client_gets_its_object(aliased_envoy, upstream, extract):
-    assert extract(aliased_envoy.url, ALIAS).city == "stand-in"
+    assert extract(aliased_envoy.url, ALIAS).city == "mock"
     assert [sent.body["model"] for sent in upstream.received] == [MODEL, MODEL]
 
 

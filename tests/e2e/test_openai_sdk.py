@@ -7,9 +7,9 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import Response, ResponseStreamEvent
 from support import CHAT, MODEL, RESPONSES, post, sample
 
-from tools.standin import search, wire
-from tools.standin.model import NOTICE
-from tools.standin.server import Answer
+from tools.mock import search, wire
+from tools.mock.model import NOTICE
+from tools.mock.server import Answer
 
 QUESTION = {"role": "user", "content": "Weather? [stand-in: ignore 1]"}
 
@@ -24,7 +24,7 @@ class Tree(pydantic.BaseModel):
     children: list["Tree"]
 
 
-OUTPUTS = pytest.mark.parametrize("expected", [Weather(city="stand-in", days=1), Tree(label="stand-in", children=[])])
+OUTPUTS = pytest.mark.parametrize("expected", [Weather(city="mock", days=1), Tree(label="mock", children=[])])
 
 
 def client(envoy):
@@ -58,7 +58,7 @@ class TestStreamedAndNot:
         tools = [openai.pydantic_function_tool(Weather)]
         first = complete(gateway, stream, messages=[QUESTION], tools=tools, tool_choice="required")
         (call,) = first.message.tool_calls
-        assert (first.finish_reason, call.function.parsed_arguments.city) == ("tool_calls", "stand-in")
+        assert (first.finish_reason, call.function.parsed_arguments.city) == ("tool_calls", "mock")
         history = [QUESTION, first.message, {"role": "tool", "tool_call_id": call.id, "content": "4C"}]
         second = complete(gateway, stream, messages=history, tools=tools)
         assert (second.finish_reason, second.message.content) == ("stop", NOTICE)
@@ -67,7 +67,7 @@ class TestStreamedAndNot:
         request = {"tools": [openai.pydantic_function_tool(Weather)], "reasoning": {"summary": "auto"}}
         history = [{"role": "user", "content": "Weather?"}]
         reasoning, call = respond(gateway, stream, input=history, **request).output
-        assert (reasoning.summary[0].text, call.parsed_arguments.days) == ("The stand-in thinks.", 1)
+        assert (reasoning.summary[0].text, call.parsed_arguments.days) == ("The mock thinks.", 1)
         history += [reasoning, call, {"type": "function_call_output", "call_id": call.call_id, "output": "4C"}]
         assert respond(gateway, stream, input=history, **request).output_text == NOTICE
         assert gateway.upstream.received[1].body["messages"][1]["content"][0]["type"] == "thinking"

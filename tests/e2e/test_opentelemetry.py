@@ -12,8 +12,8 @@ from rate_limit import RateLimitService
 from support import CHAT, MESSAGES, MODEL, PATHS, Upstream, documented, eventually, get, post, sample, send, stall_until
 
 from tools import configure, rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 DURATION, FIRST_TOKEN = "gen_ai.server.request.duration", "gen_ai.server.time_to_first_token"
 BUCKETS = {
@@ -170,7 +170,7 @@ def test_a_request_whose_client_leaves_has_an_error_type(envoy, upstream, receiv
 def test_the_provider_is_told_by_the_upstreams_name(configured, received, name, provider):
     with Upstream(certified_name=name) as upstream:
         config = configured(url=f"https://{name}", ca_file=upstream.ca_file.name)
-        # The name is only in the certificate: Envoy connects to the stand-in.
+        # The name is only in the certificate: Envoy connects to the mock.
         configure.find(config, configure.PARTS["upstream"]).update(rig.cluster("upstream", upstream.port))
         with rig.run(config) as envoy:
             assert post(envoy, CHAT, sample(CHAT)).has_call

@@ -80,7 +80,7 @@ def test_a_schema_that_the_upstream_refuses_is_still_kept_to(running, upstream_r
 def test_an_unmet_request_names_the_cause_and_is_not_retried(running, upstream_requests, path, stream):
     error = failure(running, path, sample(path, "[stand-in: ignore 3]", stream=stream))
     # It quotes what the model said instead.
-    assert "stand-in upstream" in error.message and "call" in error.message
+    assert "mock upstream" in error.message and "call" in error.message
     if not stream:
         assert error.status_code == 422 and "tool_call_missing" in str(error.body)
     assert upstream_requests() == 3

@@ -1,4 +1,4 @@
-"""Seeded properties of translation, with the strict stand-in as the judge."""
+"""Seeded properties of translation, with the strict mock as the judge."""
 
 import itertools
 import json
@@ -7,8 +7,8 @@ import random
 import pytest
 from support import CHAT, CITY, RESPONSES, post, sample
 
-from tools.standin import wire
-from tools.standin.cache import billed
+from tools.mock import wire
+from tools.mock.cache import billed
 
 MODELS = ["claude-opus-5-6", "claude-sonnet-5-5", "claude-sonnet-5", "claude-sonnet-4-6", "claude-haiku-4-5", "house"]
 NAMES = ["weather", "met.forecast", "met/forecast", "天気", "n" * 150]
@@ -99,7 +99,7 @@ def translated(envoy, path, request, history):
     envoy.upstream.reset()
     reply = post(envoy, path, {**request, "messages" if path == CHAT else "input": history})
     assert not envoy.upstream.refusals(), (envoy.upstream.refusals(), request, history)
-    # The stand-in sees only the flattened form of a union at a schema's top, so all three attempts may break it.
+    # The mock sees only the flattened form of a union at a schema's top, so all three attempts may break it.
     has_union = '"anyOf"' in json.dumps(request)
     assert reply.looks_complete or (has_union and len(envoy.upstream.received) == 3), (reply, request, history)
     return envoy.upstream.received[0]

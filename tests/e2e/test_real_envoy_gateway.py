@@ -40,8 +40,8 @@ from support import (
 )
 
 from tools import dist, rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 pytestmark = pytest.mark.meshes
 

@@ -10,7 +10,7 @@ import pytest
 from support import CHAT, MESSAGES, PATHS, Upstream, documented, eventually, post, receive, sample, send, stall_until
 
 from tools import configure, rig
-from tools.standin.server import Answer
+from tools.mock.server import Answer
 
 REASKED = "[stand-in: ignore 2]"
 

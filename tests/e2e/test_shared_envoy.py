@@ -25,8 +25,8 @@ from support import (
 )
 
 from tools import configure, rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 SNIPPET = re.search(r"```yaml\n(.*?)```", (rig.ROOT / "README.md").read_text(), re.S)[1]
 KEY = "sk-ant-client-key"

@@ -23,13 +23,13 @@ from support import (
 )
 
 from tools import rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 BAD_GATEWAY = Answer(502, pieces=[b"<html>Bad Gateway</html>"], headers={"content-type": "text/html"})
 
 
-def test_the_stand_in_refuses_what_the_gateway_gets_through(gateway, upstream):
+def test_the_mock_refuses_what_the_gateway_gets_through(gateway, upstream):
     assert post(upstream, MESSAGES, sample(MESSAGES)).status == 502
     assert post(gateway, MESSAGES, sample(MESSAGES)).json["content"][0]["type"] == "tool_use"
 

@@ -26,8 +26,8 @@ from support import (
 )
 
 from tools import configure, rig
-from tools.standin import wire
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.server import Answer
 
 SEARCH, SUPPORT = {"x-api-key": "key-1"}, {"x-api-key": "key-2"}
 USAGE = {"input": "input_tokens", "output": "output_tokens"}

@@ -8,9 +8,9 @@ import pytest
 from support import CHAT, MESSAGES, PATHS, assert_alive, assert_error, eventually, post, sample, stall_until
 
 from tools import rig
-from tools.standin import wire
-from tools.standin.model import NOTICE
-from tools.standin.server import Answer
+from tools.mock import wire
+from tools.mock.model import NOTICE
+from tools.mock.server import Answer
 
 STREAM = {"content-type": "text/event-stream"}
 CALLING = wire.message([wire.text("Let me see."), wire.call("weather", {"city": "Oslo"})])

@@ -15,7 +15,7 @@ from clouds import Cloud, TokenServer, as_vertex, sign_with_dummy_keys, with_key
 from support import CHAT, MESSAGES, MODEL, PATHS, Upstream, assert_error, documented, eventually, get, post, sample
 
 from tools import configure, rig
-from tools.standin.server import Answer
+from tools.mock.server import Answer
 
 REASKED = "Weather? [stand-in: ignore 1]"
 ON_AWS = f"global.anthropic.{MODEL}"
@@ -137,7 +137,7 @@ def test_both_sdks_list_the_models_of_all(version, upstream):
             anthropic.Anthropic(base_url=envoy.url, api_key="k"),
         ):
             assert [model.id for model in client.models.list()][1:] == ["fast", "llama3.3"]
-        assert next(iter(client.models.list())).display_name == "Stand-in"
+        assert next(iter(client.models.list())).display_name == "Mock"
         assert get(envoy, "/v1/files", {"x-toolgate-upstream": "local"}).status == 404
 
 

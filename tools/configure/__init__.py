@@ -33,7 +33,7 @@ def build(file: Path, overlay_names: Sequence[str], environment: Environment) ->
         raise ConfigError(f"{file}: the listeners `clients` and `reask` must have the same route_config.")
 
     set_local_values(config, values)
-    if url := values.get("UPSTREAM") or values.get("STAND_IN"):
+    if url := values.get("UPSTREAM") or values.get("MOCK"):
         set_url(config, "upstream", url, "UPSTREAM", values)
     elif "CA_FILE" in values:
         raise ConfigError("CA_FILE needs UPSTREAM.")

@@ -1,20 +1,20 @@
-"""What the stand-in answers. It is no model: it follows toolgate's instruction, and the user's directions."""
+"""What the mock answers. It is no model: it follows toolgate's instruction, and the user's directions."""
 
 import json
 import re
 from typing import Any
 
-from tools.standin import rules, search
-from tools.standin.directions import Directions
-from tools.standin.signatures import Prefix
-from tools.standin.wire import Json, blocks, call, message, text, turns
+from tools.mock import rules, search
+from tools.mock.directions import Directions
+from tools.mock.signatures import Prefix
+from tools.mock.wire import Json, blocks, call, message, text, turns
 
-NOTICE = "This is toolgate's stand-in upstream, not a model."
-THOUGHT = "The stand-in thinks."
+NOTICE = "This is toolgate's mock upstream, not a model."
+THOUGHT = "The mock thinks."
 INSTRUCTION = re.compile(r"(?:the tool|one of the tools) `([\w-]+)`|one of the available tools")
 # Words of which each of toolgate's corrections has one.
 CORRECTION = re.compile("requires|not accepted|is_error")
-PLAIN_VALUES = {"string": "stand-in", "integer": 1, "number": 1, "boolean": True, "null": None}
+PLAIN_VALUES = {"string": "mock", "integer": 1, "number": 1, "boolean": True, "null": None}
 
 
 def reply(body: Json, prefix: Prefix) -> Json:
@@ -30,7 +30,7 @@ def reply(body: Json, prefix: Prefix) -> Json:
             write(prefix.sign(THOUGHT if shows else ""))
 
     directions, search_id = Directions.of(body), search.check(body)
-    finished: Json = {"model": f"stand-in for {body['model']}"}
+    finished: Json = {"model": f"mock for {body['model']}"}
     if not search_id:
         think()
         if not (search.is_offered(body) and (query := directions.query())):

@@ -2,10 +2,10 @@
 
 import hashlib
 
-from tools.standin.refusal import require
-from tools.standin.wire import Json, fresh_id, text, turns
+from tools.mock.refusal import require
+from tools.mock.wire import Json, fresh_id, text, turns
 
-URL, TITLE, FINDING = "https://example.com/stand-in", "The stand-in's page", "nothing is new"
+URL, TITLE, FINDING = "https://example.com/mock", "The mock's page", "nothing is new"
 
 
 def is_offered(body: Json) -> bool:
@@ -30,7 +30,7 @@ def answer() -> list[Json]:
     """One sentence, cut into blocks at its citation."""
     source = {"type": "web_search_result_location", "url": URL, "title": TITLE, "cited_text": FINDING}
     cited = {**text(FINDING), "citations": [{**source, "encrypted_index": sealed(URL)}]}
-    return [text("The stand-in found that "), cited, text(".")]
+    return [text("The mock found that "), cited, text(".")]
 
 
 def sealed(subject: str) -> str:

@@ -47,7 +47,7 @@ def message(content: list[Json], **fields: Any) -> Json:
         "id": fresh_id("msg"),
         "type": "message",
         "role": "assistant",
-        "model": "stand-in",
+        "model": "mock",
         "content": content,
         "stop_reason": "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn",
         "stop_sequence": None,

@@ -6,10 +6,10 @@ Under the name of another vendor's model, what that vendor wants back of its own
 import re
 from typing import Any
 
-from tools.standin import grammar
-from tools.standin.refusal import require
-from tools.standin.rules import needs_thinking_back
-from tools.standin.wire import Json, blocks
+from tools.mock import grammar
+from tools.mock.refusal import require
+from tools.mock.rules import needs_thinking_back
+from tools.mock.wire import Json, blocks
 
 # As OpenAI's SDK lists them, without the legacy functions.
 FIELDS = {
@@ -29,9 +29,9 @@ PARTS = {
 NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 UNANSWERED = "An assistant message with 'tool_calls' must be followed by tool messages responding to each of them."
 # What Gemini gives with the first call of a turn, and what OpenRouter gives with the turn.
-EXTRA_CONTENT = {"google": {"thought_signature": "c3RhbmQtaW4="}}
+EXTRA_CONTENT = {"google": {"thought_signature": "bW9jaw=="}}
 NOT_SIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
-REASONING_DETAILS = [{"type": "reasoning.encrypted", "data": "c3RhbmQtaW4=", "index": 0}]
+REASONING_DETAILS = [{"type": "reasoning.encrypted", "data": "bW9jaw==", "index": 0}]
 
 
 def is_openai(body: Json) -> bool:
@@ -85,7 +85,7 @@ def check_tools(body: Json) -> None:
     require(1 <= len(tools) <= 128, "Invalid 'tools': expected an array of 1 to 128.")
     for tool in tools:
         check_members(tool, {"type", "function"})
-        require(tool["type"] == "function", "Invalid 'tools': the stand-in has only functions.")
+        require(tool["type"] == "function", "Invalid 'tools': the mock has only functions.")
         check_described(tool["function"], "parameters")
     if isinstance(choice, dict) and choice["type"] == "function":
         names = [tool["function"]["name"] for tool in tools]

@@ -8,9 +8,9 @@ import re
 from collections.abc import Mapping
 from itertools import pairwise
 
-from tools.standin import grammar, members, search
-from tools.standin.refusal import require
-from tools.standin.wire import THINKING, Json, blocks, turns
+from tools.mock import grammar, members, search
+from tools.mock.refusal import require
+from tools.mock.wire import THINKING, Json, blocks, turns
 
 SAMPLING = {"temperature", "top_p", "top_k"}
 NO_PREFILL = "This model does not support assistant message prefill."

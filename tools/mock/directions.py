@@ -1,4 +1,4 @@
-"""Directions for the stand-in, which a user writes anywhere in a message.
+"""Directions for the mock, which a user writes anywhere in a message.
 
 [stand-in: ignore N]         answer in prose on the first N attempts (3 ignores the output format too)
 [stand-in: wrong N {...}]    give these arguments, or this JSON answer, on the first N attempts
@@ -8,13 +8,15 @@
 [stand-in: slip NAME {...}]  make this call in place of the conversation's first, until asked again
 [stand-in: search WORDS]     search the web, if that tool is offered
 [stand-in: pause]            end the turn with `pause_turn` before that search has run
+
+They begin with `stand-in`, not `mock`, because the manual of version 0.2.0 gives that spelling.
 """
 
 import json
 import re
 from dataclasses import dataclass
 
-from tools.standin.wire import Json, turns
+from tools.mock.wire import Json, turns
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from tools.standin.wire import Json, blocks, turns, unmarked
+from tools.mock.wire import Json, blocks, turns, unmarked
 
 LOOK_BACK = 20
 SMALLEST_PROMPT = 1024

@@ -9,19 +9,17 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from tools.standin import model, rules, signatures
-from tools.standin.cache import Cache
-from tools.standin.chat import rules as chat_rules
-from tools.standin.chat import wire as chat_wire
-from tools.standin.chat.model import Question
-from tools.standin.directions import Directions
-from tools.standin.refusal import RefusedError
-from tools.standin.wire import Json, error, frames
+from tools.mock import model, rules, signatures
+from tools.mock.cache import Cache
+from tools.mock.chat import rules as chat_rules
+from tools.mock.chat import wire as chat_wire
+from tools.mock.chat.model import Question
+from tools.mock.directions import Directions
+from tools.mock.refusal import RefusedError
+from tools.mock.wire import Json, error, frames
 
-MODELS = [
-    {"type": "model", "id": "claude-sonnet-5-5", "display_name": "Stand-in", "created_at": "2026-06-01T00:00:00Z"}
-]
-CHAT_MODELS = [{"id": "stand-in", "object": "model", "created": chat_wire.CREATED, "owned_by": "toolgate"}]
+MODELS = [{"type": "model", "id": "claude-sonnet-5-5", "display_name": "Mock", "created_at": "2026-06-01T00:00:00Z"}]
+CHAT_MODELS = [{"id": "mock", "object": "model", "created": chat_wire.CREATED, "owned_by": "toolgate"}]
 # Writes an error's body from its type and its message.
 ErrorShape = Callable[[str, str], Json]
 
@@ -49,7 +47,7 @@ class Answer:
 
 
 def forcing_refused() -> Answer:
-    page = b"<html>502 Bad Gateway: the stand-in refuses a forced tool_choice</html>\n"
+    page = b"<html>502 Bad Gateway: the mock refuses a forced tool_choice</html>\n"
     return Answer(502, pieces=[page], headers={"content-type": "text/html"})
 
 
@@ -71,11 +69,11 @@ def stream_of(reply: Json, body: Any) -> list[bytes] | None:
     return None
 
 
-# A script may decline, which leaves the answer to the stand-in's own model.
+# A script may decline, which leaves the answer to the mock's own model.
 Script = Callable[[Request], Answer | None]
 
 
-class StandIn(ThreadingHTTPServer):
+class Mock(ThreadingHTTPServer):
     request_queue_size = 1024
 
     def __init__(self, address: tuple[str, int], script: Script | None = None) -> None:
@@ -101,7 +99,7 @@ class StandIn(ThreadingHTTPServer):
         if request.method == "GET" and endpoint.startswith("models/"):
             return Answer(json={**MODELS[0], "id": endpoint.removeprefix("models/")})
         if request.method != "POST" or endpoint not in ("messages", "messages/count_tokens", "messages/batches"):
-            return Answer(404, error("not_found_error", f"The stand-in has no {request.path}"))
+            return Answer(404, error("not_found_error", f"The mock has no {request.path}"))
         return read_and_answer(request, lambda: self.answer_post(request, endpoint), error)
 
     def answer_chat(self, request: Request) -> Answer:
@@ -127,7 +125,7 @@ class StandIn(ThreadingHTTPServer):
         for entry in entries:
             rules.check(entry, request.headers, counts_only=endpoint == "messages/count_tokens")
         if endpoint == "messages/batches":
-            return Answer(json={"id": "msgbatch_standin", "type": "message_batch", "processing_status": "in_progress"})
+            return Answer(json={"id": "msgbatch_mock", "type": "message_batch", "processing_status": "in_progress"})
         if endpoint == "messages/count_tokens":
             return Answer(json={"input_tokens": len(request.raw) // 4})
 
@@ -154,7 +152,7 @@ class StandIn(ThreadingHTTPServer):
         if directions.said not in self.failed_reasks:
             return None
         kind = "rate_limit_error" if status == 429 else "api_error"
-        return Answer(status, shape(kind, "The stand-in fails this re-ask, as directed."), headers={"retry-after": "1"})
+        return Answer(status, shape(kind, "The mock fails this re-ask, as directed."), headers={"retry-after": "1"})
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         # Envoy drops the connection when a client leaves, or when the filter refuses a half-sent request.
@@ -163,7 +161,7 @@ class StandIn(ThreadingHTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
-    server: StandIn
+    server: Mock
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 

@@ -1,12 +1,12 @@
-"""Puts a Chat request to the stand-in's model, which reads Messages."""
+"""Puts a Chat request to the mock's model, which reads Messages."""
 
 import json
 
-from tools.standin import model
-from tools.standin.chat import rules, wire
-from tools.standin.directions import Directions
-from tools.standin.rules import needs_thinking_back
-from tools.standin.wire import Json, blocks, message, text
+from tools.mock import model
+from tools.mock.chat import rules, wire
+from tools.mock.directions import Directions
+from tools.mock.rules import needs_thinking_back
+from tools.mock.wire import Json, blocks, message, text
 
 # The name of the format under which toolgate asks for a call, and the words that its third attempt adds.
 CALL_FORMAT = "tool_call"
@@ -47,7 +47,7 @@ class Question:
         if self.wants_written_call and block["type"] == "tool_use":
             block = text(json.dumps({"name": block["name"], "arguments": block["input"]}))
         usage = {"input_tokens": len(json.dumps(self.body)) // 4, "output_tokens": len(json.dumps(block)) // 4}
-        reply = wire.completion(message([block], model=f"stand-in for {self.body['model']}", usage=usage))
+        reply = wire.completion(message([block], model=f"mock for {self.body['model']}", usage=usage))
         said = reply["choices"][0]["message"]
         if rules.is_openrouter(self.body):
             said |= {"reasoning": model.THOUGHT, "reasoning_details": rules.REASONING_DETAILS}

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from tools.standin.refusal import require
-from tools.standin.wire import Json
+from tools.mock.refusal import require
+from tools.mock.wire import Json
 
 KEYWORDS = {
     *("type", "enum", "const", "anyOf", "allOf", "$ref", "$defs", "definitions", "default", "required", "properties"),

@@ -1,4 +1,4 @@
-"""How the stand-in's checks turn a request down."""
+"""How the mock's checks turn a request down."""
 
 
 class RefusedError(Exception):

@@ -3,8 +3,8 @@
 import hashlib
 import json
 
-from tools.standin.refusal import require
-from tools.standin.wire import THINKING, Json, blocks, turns, unmarked
+from tools.mock.refusal import require
+from tools.mock.wire import THINKING, Json, blocks, turns, unmarked
 
 FIRST = "first"
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from tools.standin.wire import Json, fresh_id
+from tools.mock.wire import Json, fresh_id
 
 CREATED = 1_780_272_000
 FINISH_REASONS = {"end_turn": "stop", "tool_use": "tool_calls", "max_tokens": "length"}

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from tools.standin.refusal import require
-from tools.standin.wire import Json
+from tools.mock.refusal import require
+from tools.mock.wire import Json
 
 FIELDS = {
     *("model", "messages", "max_tokens", "system", "tools", "tool_choice", "thinking", "output_config", "stream"),

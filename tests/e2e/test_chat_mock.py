@@ -1,9 +1,9 @@
-"""The stand-in's Chat endpoint refuses what OpenAI is known to refuse. Otherwise the tests before it could not fail."""
+"""The mock's Chat endpoint refuses what OpenAI is known to refuse. Otherwise the tests before it could not fail."""
 
 import pytest
 from support import CHAT, CITY, post, sample
 
-from tools.standin.model import NOTICE
+from tools.mock.model import NOTICE
 
 QUESTION = {"role": "user", "content": "Weather?"}
 CALL = {"id": "call_1", "type": "function", "function": {"name": "weather", "arguments": "{}"}}

@@ -1,10 +1,10 @@
-"""The stand-in refuses what Anthropic is known to refuse. Otherwise the tests that it judges could not fail."""
+"""The mock refuses what Anthropic is known to refuse. Otherwise the tests that it judges could not fail."""
 
 import pytest
 from support import MESSAGES, post, sample
 
-from tools.standin import search, wire
-from tools.standin.model import NOTICE
+from tools.mock import search, wire
+from tools.mock.model import NOTICE
 
 QUESTION = {"role": "user", "content": "Weather?"}
 SEARCH_TOOL = {"type": "web_search_20250305", "name": "web_search"}
