@@ -7,6 +7,7 @@ from typing import Any
 from tools.mock import rules, search
 from tools.mock.directions import Directions
 from tools.mock.signatures import Prefix
+from tools.mock.values import example
 from tools.mock.wire import Json, blocks, call, message, text, turns
 
 NOTICE = "This is toolgate's mock upstream, not a model."
@@ -14,7 +15,6 @@ THOUGHT = "The mock thinks."
 INSTRUCTION = re.compile(r"(?:the tool|one of the tools) `([\w-]+)`|one of the available tools")
 # Words of which each of toolgate's corrections has one.
 CORRECTION = re.compile("requires|not accepted|is_error")
-PLAIN_VALUES = {"string": "mock", "integer": 1, "number": 1, "boolean": True, "null": None}
 
 
 def reply(body: Json, prefix: Prefix) -> Json:
@@ -90,9 +90,9 @@ def right_answer(body: Json, directions: Directions, is_reask: bool) -> Json:
     if tools and (instruction or not (results or directed)):
         # With a free choice it goes for the first tool, and after a result for the last, which tends to be the answer.
         name = (instruction and instruction[1]) or list(tools)[-1 if results else 0]
-        return call(name, example(tools[name], tools[name]))
+        return call(name, example(tools[name]))
     if (schema := answer_schema(body)) is not None:
-        return text(json.dumps(example(schema, schema)))
+        return text(json.dumps(example(schema)))
     return text(NOTICE)
 
 
@@ -105,21 +105,3 @@ def answer_schema(body: Json) -> Any:
         if written := block.get("text", "").partition("It must match this JSON Schema: ")[2]:
             return json.JSONDecoder().raw_decode(written)[0]
     return None
-
-
-def example(schema: Json, root: Json) -> Any:
-    """A plain value that fits the schema."""
-    if "$ref" in schema:
-        target: Any = root
-        for step in schema["$ref"].split("/")[1:]:
-            target = target[step]
-        return example(target, root)
-    if listed := schema.get("enum") or [schema.get("const")] * ("const" in schema):
-        return listed[0]
-    if "anyOf" in schema:
-        return example(schema["anyOf"][0], root)
-    kind = schema.get("type", "object" if "properties" in schema else "string")
-    kind = kind[0] if isinstance(kind, list) else kind
-    if kind == "object":
-        return {name: example(schema.get("properties", {}).get(name, {}), root) for name in schema.get("required", [])}
-    return [] if kind == "array" else PLAIN_VALUES[kind]

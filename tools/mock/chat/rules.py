@@ -116,6 +116,7 @@ def check_described(described: Json, schema_key: str) -> None:
 
 
 def check_strict(schema: Any) -> None:
+    require(isinstance(schema, dict), "Invalid schema: each schema in it must be an object.")
     require(not schema.keys() & {"oneOf", "allOf", "not", "if"}, "Invalid schema: a keyword is not permitted.")
     if "object" in schema.get("type", ""):
         require(schema.get("additionalProperties") is False, "Invalid schema: 'additionalProperties' must be false.")
