@@ -6,15 +6,17 @@ import contextlib
 import json
 import statistics
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benches import chart, cpu, gateways, http1, meter, upstream, workloads
-from benches.conversations import CHAT, KB, MB, conversation
+from benches.conversations import CHAT, KB, MB, MODEL, conversation
 from benches.directions import Directions
 from benches.gateways import BARE, TOOLGATE, Gateway
 from benches.workloads import Workload
+
+WARM_UP_SECONDS = 0.5
 
 
 @dataclass
@@ -41,17 +43,31 @@ async def measure(workload: Workload, contenders: dict[str, Gateway], upstream_p
     chat = http1.post(CHAT, conversation(CHAT, size if size > 5 * KB else KB))
     chat_size = await bytes_exchanged(bare, chat)
 
-    with contextlib.ExitStack() as stack:
-        if workload.settings:
-            contenders = {
-                BARE: bare,
-                TOOLGATE: stack.enter_context(gateways.toolgate(upstream_port, workload.settings)),
-            }
-            await warm_up(contenders[TOOLGATE])
+    with gateways_of(workload, upstream_port) as own_gateways:
+        if own_gateways:
+            contenders = {gateway.name: gateway for gateway in [bare, *own_gateways]}
+            for gateway in own_gateways:
+                await cpu.repeat(gateway, gateway.request(workload.path, body), WARM_UP_SECONDS)
+        if workload.model != MODEL:
+            # The peers are set up for one model.
+            contenders = {name: replace(it, model=workload.model) for name, it in contenders.items() if not it.is_peer}
         trials = {name: (it, own) for name, it in contenders.items() if (own := it.request(workload.path, body))}
         costs = await cpu.side_by_side(trials | {"bare Chat": (bare, chat), "Chat": (plain, chat)})
     added_to_chat = (costs.pop("Chat") - costs.pop("bare Chat")) * 1000 / chat_size
     return Result(workload.name, size, costs, (costs[TOOLGATE] - costs[BARE]) * 1000 / size, added_to_chat)
+
+
+@contextlib.contextmanager
+def gateways_of(workload: Workload, upstream_port: int) -> Iterator[list[Gateway]]:
+    """Starts the gateways that are set up for this workload alone. There are none if the defaults do."""
+    if workload.is_routed:
+        with gateways.routed(upstream_port) as both:
+            yield both
+    elif workload.settings:
+        with gateways.toolgate(upstream_port, workload.settings) as gateway:
+            yield [replace(gateway, model=workload.model)]
+    else:
+        yield []
 
 
 async def bytes_exchanged(bare: Gateway, request: bytes) -> int:
@@ -59,7 +75,7 @@ async def bytes_exchanged(bare: Gateway, request: bytes) -> int:
 
 
 async def warm_up(gateway: Gateway) -> None:
-    await cpu.repeat(gateway, gateway.request(CHAT, conversation(CHAT, KB)), 0.5)
+    await cpu.repeat(gateway, gateway.request(CHAT, conversation(CHAT, KB)), WARM_UP_SECONDS)
 
 
 def table(title: str, *columns: str) -> Callable[..., None]:

@@ -49,9 +49,9 @@ async def repeat(gateway: Gateway, request: bytes, seconds: float) -> list[float
 def is_served(gateway: Gateway, request: bytes, reply: http1.Message) -> bool:
     """toolgate must deliver the right arguments. The others neither ask again nor mend, and need only finish."""
     reading = replies.read(reply)
-    return reading.is_finished and (
-        not gateway.is_toolgate or reading.value() == Directions.within(request).arguments()
-    )
+    if not gateway.is_toolgate:
+        return reading.is_finished
+    return reading.is_finished and not reading.error and reading.value() == Directions.within(request).arguments()
 
 
 async def per_request(gateway: Gateway, request: bytes, seconds: float = ROUND_SECONDS) -> float:

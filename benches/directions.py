@@ -18,6 +18,8 @@ class Directions:
     answer: str = "call"
     # The answer to the first attempt, if it differs. Then only the later ones wait or have the fault.
     first: str = ""
+    # `chat` for a reply in Chat Completions. The path cannot tell, since bare Envoy passes on the client's.
+    api: str = ""
     # The number of objects in the arguments' `rows`.
     rows: int = 0
     # The number of pages that a search finds, each of 4 KB.

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benches import http1
+from benches import http1, routing
 from benches.conversations import CHAT, MODEL
 from tools import rig
 from tools.mock.wire import Json
@@ -82,6 +82,14 @@ def shipped(upstream_port: int) -> Iterator[Gateway]:
     """toolgate with everything else that envoy/envoy.yaml has: the access log, the other filters and retries."""
     with rig.run(rig.shipped(f"http://127.0.0.1:{upstream_port}")) as envoy:
         yield Gateway(SHIPPED, envoy.process.pid, envoy.port)
+
+
+@contextlib.contextmanager
+def routed(upstream_port: int) -> Iterator[list[Gateway]]:
+    """Two gateways with several upstreams: the filter alone, and envoy.yaml with the routes that they add."""
+    config = routing.shipped_config(upstream_port)
+    with toolgate(upstream_port, rig.settings(config)) as alone, rig.run(config) as envoy:
+        yield [alone, Gateway(SHIPPED, envoy.process.pid, envoy.port)]
 
 
 @contextlib.contextmanager

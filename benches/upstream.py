@@ -1,4 +1,7 @@
-"""A cheap Messages upstream that does what a request's directions say. Usage: python -m benches.upstream PORT"""
+"""A cheap Messages or Chat upstream that does what a request's directions say.
+
+Usage: python -m benches.upstream PORT
+"""
 
 import asyncio
 import contextlib
@@ -15,6 +18,7 @@ from benches import http1
 from benches.directions import PROSE, Directions
 from tools import rig
 from tools.mock import search, wire
+from tools.mock.chat import wire as chat_wire
 from tools.mock.wire import Json
 
 CHARACTERS_PER_DELTA = 8
@@ -24,6 +28,8 @@ STREAM_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-e
 SIGNS_OF_AN_EARLIER_ANSWER = (PROSE.encode(), b'"is_error":true', b"web_search_tool_result", b"web_search_call")
 ASKS_FOR_A_STREAM = re.compile(rb'"stream": ?true')
 LAST_CHUNK = b"0\r\n\r\n"
+# A path under which everything gets a 404. It is the address of the upstreams that a routed request must not reach.
+ELSEWHERE = "/elsewhere"
 
 
 def content(directions: Directions) -> list[Json]:
@@ -58,9 +64,12 @@ def whole(status: int, body: bytes, content_type: str = "application/json") -> l
 def reply(directions: Directions, is_streamed: bool) -> list[bytes]:
     """The response's head, and then the pieces of its body."""
     message = wire.message(content(directions), model="claude-sonnet-4-6")
+    is_chat, piece = directions.api == "chat", max(CHARACTERS_PER_DELTA, 2 * directions.padding)
+    if is_chat:
+        message = chat_wire.completion(message)
     if not is_streamed:
         return whole(200, json.dumps(message).encode())
-    frames = wire.frames(message, max(CHARACTERS_PER_DELTA, 2 * directions.padding))
+    frames = chat_wire.frames(message, includes_usage=True, piece=piece) if is_chat else wire.frames(message, piece)
     return [STREAM_HEAD, *(b"%x\r\n%b\r\n" % (len(frame), frame) for frame in frames), LAST_CHUNK]
 
 
@@ -110,7 +119,11 @@ async def answer(body: bytes, writer: asyncio.StreamWriter) -> None:
 async def talk(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with contextlib.suppress(EOFError, OSError), contextlib.closing(writer):
         while True:
-            await answer((await http1.read(reader)).body, writer)
+            request = await http1.read(reader)
+            if request.head.startswith(f"post {ELSEWHERE}/".encode()):
+                writer.writelines(whole(404, b"The request went to the wrong upstream.", "text/plain"))
+            else:
+                await answer(request.body, writer)
 
 
 async def serve(port: int) -> None:

@@ -15,7 +15,11 @@ ESCAPED = json.dumps([{"path": f"C:\\src\\{number}.rs", "lines": ["a", "\tb"]} f
 
 VERTEX: Json = {"upstream": {"vertex": {"project": "bench", "location": "global"}}}
 PUBLISHING: Json = {"filter_state": ["model", "outcome", "promise", "input", "output", "total", "first_token_ms"]}
+CHAT_UPSTREAM: Json = {"upstream": {"api": "chat"}}
+# A model that is not Claude. toolgate checks even a Messages client's unforced calls to it.
+OTHER_MODEL = "local-model"
 BOTH_SIZES = (100 * KB, MB)
+DIALECTS = {"Chat": CHAT, "Responses": RESPONSES, "Messages": MESSAGES}
 
 
 @dataclass
@@ -27,11 +31,14 @@ class Workload:
     settings: Json = field(default_factory=dict)
     # Whether the turn after `body` is measured, which sends the reply to it back.
     is_replayed: bool = False
+    # Whether it goes to one of several upstreams, as benches/routing.py sets them up.
+    is_routed: bool = False
+    model: str = MODEL
 
 
 def all_workloads() -> Iterator[Workload]:
     """Each forces a tool, unless it is unforced, a JSON answer or a search."""
-    for name, path in [("Chat", CHAT), ("Responses", RESPONSES), ("Messages", MESSAGES)]:
+    for name, path in DIALECTS.items():
         for size in (KB, *BOTH_SIZES, *([10 * MB] if path == CHAT else [])):
             yield Workload(name, path, conversation(path, size))
     for size in (KB, *BOTH_SIZES):
@@ -48,7 +55,8 @@ def all_workloads() -> Iterator[Workload]:
     for name, answer in [("Checking, a large answer", "call"), ("Mending a large answer", "quoted")]:
         for rows in (2000, 20_000):
             yield Workload(name, CHAT, with_strict_tools(Directions(answer=answer, rows=rows)))
-    yield from (Workload("Checking a JSON answer", CHAT, with_json_schema(rows)) for rows in (2000, 20_000))
+    for rows in (2000, 20_000):
+        yield Workload("Checking a JSON answer", CHAT, with_json_schema(Directions(answer="json", rows=rows)))
     for name, first in [("A re-ask after prose", "prose"), ("A re-ask after invalid arguments", "invalid")]:
         yield from (Workload(name, CHAT, conversation(CHAT, size, said=Directions(first=first))) for size in BOTH_SIZES)
 
@@ -58,10 +66,49 @@ def all_workloads() -> Iterator[Workload]:
         yield from (Workload(name, CHAT, conversation(CHAT, size), settings) for size in (KB, *BOTH_SIZES))
 
     yield from (Workload("Stream, Chat", CHAT, stream(CHAT, events)) for events in (100, 1000))
-    for events in (100, 1000):
-        yield Workload("Stream, Chat, held", CHAT, with_strict_tools(Directions(events=events)) | {"stream": True})
     yield Workload("Stream, Responses", RESPONSES, stream(RESPONSES, 1000))
     yield Workload("Stream, Messages, unforced", MESSAGES, stream(MESSAGES, 1000, forced=False))
+
+    yield from before_a_chat_upstream()
+    yield from checked_streams()
+    yield from unforced_checks()
+    for name, path in [("Routing, Chat", CHAT), ("Routing, Messages", MESSAGES)]:
+        yield from (Workload(name, path, conversation(path, size), is_routed=True) for size in (KB, *BOTH_SIZES))
+
+
+def before_a_chat_upstream() -> Iterator[Workload]:
+    for dialect, path in DIALECTS.items():
+        for size in (KB, *BOTH_SIZES):
+            body = conversation(path, size, said=Directions(api="chat"))
+            yield Workload(f"Chat upstream, {dialect}", path, body, CHAT_UPSTREAM, model=OTHER_MODEL)
+        for events in (100, 1000):
+            body = conversation(path, KB, said=Directions(api="chat", events=events), stream=True)
+            yield Workload(f"Chat upstream, {dialect}, streamed", path, body, CHAT_UPSTREAM, model=OTHER_MODEL)
+
+
+def checked_streams() -> Iterator[Workload]:
+    """A Chat client's streams under a strict schema, of about 100 and 1,000 events."""
+    # A string with a rule on it waits until it is whole, whereas the rows below go out value by value.
+    for events in (100, 1000):
+        body = with_strict_tools(Directions(events=events))
+        yield Workload("Checked stream, a long string", CHAT, body | {"stream": True})
+    for suffix, api, settings, model in [("", "", {}, MODEL), (", Chat upstream", "chat", CHAT_UPSTREAM, OTHER_MODEL)]:
+        # `events=1` has the upstream write each delta by itself.
+        for rows in (16, 160):
+            body = with_strict_tools(Directions(api=api, rows=rows, events=1)) | {"stream": True}
+            yield Workload(f"Checked stream, a long call{suffix}", CHAT, body, settings, model=model)
+        for rows in (16, 160):
+            body = with_json_schema(Directions(api=api, answer="json", rows=rows, events=1)) | {"stream": True}
+            yield Workload(f"Checked stream, a JSON answer{suffix}", CHAT, body, settings, model=model)
+
+
+def unforced_checks() -> Iterator[Workload]:
+    """The model is free to call a tool or not, and toolgate checks the call that it makes."""
+    for dialect, path in DIALECTS.items():
+        choice, model = ({"type": "auto"}, OTHER_MODEL) if path == MESSAGES else ("auto", MODEL)
+        for size in (KB, *BOTH_SIZES):
+            body = conversation(path, size, tool_choice=choice)
+            yield Workload(f"Unforced check, {dialect}", path, body, model=model)
 
 
 def with_image(size: int) -> Json:
@@ -104,9 +151,9 @@ def with_strict_tools(said: Directions | str = PLAIN, tools: int = 1, fields: in
     return conversation(CHAT, KB, said=said) | {"tools": declared}
 
 
-def with_json_schema(rows: int) -> Json:
+def with_json_schema(said: Directions) -> Json:
     output = {"type": "json_schema", "json_schema": {"name": "rows", "strict": True, "schema": bounded_schema()}}
-    return conversation(CHAT, KB, forced=False, said=Directions(answer="json", rows=rows), response_format=output)
+    return conversation(CHAT, KB, forced=False, said=said, response_format=output)
 
 
 def with_search(pages: int) -> Json:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from support import CHAT, PATHS
 
-from benches import cpu, gateways, http1, soak, upstream
+from benches import cpu, gateways, http1, soak, upstream, workloads
 from benches.conversations import conversation
 from benches.directions import Directions
 from tools import rig
@@ -74,3 +74,47 @@ def test_the_benchmarks_reask_row_fails_without_reasks(upstream_port):
         pytest.raises(cpu.UnservedError),
     ):
         asyncio.run(cpu.per_request(gateway, request, seconds=0))
+
+
+def smallest(rows):
+    """The first row of each name."""
+    return list({row.name: row for row in reversed(list(rows))}.values())
+
+
+def time_once(gateway, row, change=lambda body: body):
+    body = json.loads(change(json.dumps(row.body)))
+    return asyncio.run(cpu.per_request(gateway, replace(gateway, model=row.model).request(row.path, body), seconds=0))
+
+
+def test_the_chat_upstream_rows_fail_without_their_setting(upstream_port):
+    with (
+        gateways.toolgate(upstream_port, workloads.CHAT_UPSTREAM) as set_up,
+        gateways.toolgate(upstream_port) as default,
+    ):
+        for row in smallest(workloads.before_a_chat_upstream()):
+            assert time_once(set_up, row) > 0
+            with pytest.raises(cpu.UnservedError):
+                time_once(default, row)
+
+
+def test_the_unforced_rows_are_checked(upstream_port):
+    def with_an_invalid_first_call(body):
+        return body.replace(str(Directions()), str(Directions(first="invalid")))
+
+    with (
+        gateways.toolgate(upstream_port) as checking,
+        gateways.toolgate(upstream_port, {"check": "promises"}) as lenient,
+    ):
+        for row in smallest(workloads.unforced_checks()):
+            assert time_once(checking, row, with_an_invalid_first_call) > 0
+            with pytest.raises(cpu.UnservedError):
+                time_once(lenient, row, with_an_invalid_first_call)
+
+
+def test_a_routing_row_fails_at_any_other_upstream(upstream_port):
+    row = workloads.Workload("Routing", CHAT, conversation(CHAT, 1000))
+    with gateways.routed(upstream_port) as (_, shipped):
+        assert time_once(shipped, row) > 0
+        for model in ("claude-haiku-4-5", "claude-opus-5-5"):
+            with pytest.raises(cpu.UnservedError, match="404"):
+                time_once(shipped, replace(row, model=model))
