@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, fields
 from typing import Self
 
-from tools.standin.wire import Json
+from tools.mock.wire import Json
 
 PROSE = "No call this time."
 
@@ -18,6 +18,8 @@ class Directions:
     answer: str = "call"
     # The answer to the first attempt, if it differs. Then only the later ones wait or have the fault.
     first: str = ""
+    # `chat` for a reply in Chat Completions. The path cannot tell, since bare Envoy passes on the client's.
+    api: str = ""
     # The number of objects in the arguments' `rows`.
     rows: int = 0
     # The number of pages that a search finds, each of 4 KB.
