@@ -1,4 +1,4 @@
-ARG VERSION=0.2.0
+ARG VERSION=0.3.0
 
 FROM python:3.13-slim AS stand-in
 WORKDIR /toolgate

@@ -4,6 +4,9 @@
 #
 # For another upstream, change each api.anthropic.com, and prefix_rewrite if its API lies under a path.
 # Or let scripts/configure do that, and merge in the files of overlays/: see docs/envoy.md.
+#
+# toolgate answers no CORS request: a browser's Origin goes upstream with the client's other headers, and the upstream
+# decides. Anthropic is reported to refuse it without `anthropic-dangerous-direct-browser-access: true`.
 
 # Keep this on loopback: whoever reaches it can read clients' keys and stop Envoy.
 admin:

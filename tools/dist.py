@@ -22,13 +22,13 @@ SHIPPED = ("CHANGELOG.md", "LICENSE", "SECURITY.md", "docs/*", "envoy/**/*", *CO
 ARCHIVE_README = """\
 # toolgate
 
-An Envoy filter that makes forced tool calls work on Anthropic Messages upstreams, and translates OpenAI clients.
+An Envoy filter that checks a model's tool calls and JSON answers, and mends them or asks for them again.
 To serve on 127.0.0.1:10000 in front of api.anthropic.com, run this here:
 
     envoy -c envoy/envoy.yaml
 
-Then read [Envoy](docs/envoy.md) or [Kubernetes](docs/kubernetes.md). The docs' `make` and `docker` commands need the
-source repository.
+Then read [Envoy](docs/envoy.md) or [Kubernetes](docs/kubernetes.md). The docs' `make` and `docker` commands, and their
+links to code, need the source repository.
 """
 
 

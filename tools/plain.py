@@ -1,12 +1,12 @@
-"""The plain Envoy YAML that each shipped overlay and each recipe of the docs stands for, with example values."""
+"""The plain Envoy YAML that each shipped overlay and each recipe stands for, with example values."""
 
 import re
-import tempfile
 from pathlib import Path
 
 from tools import configure
 
 ROOT = Path(__file__).parent.parent
+RECIPE_FOLDER = configure.ENVOY_FOLDER / "recipes"
 EXAMPLES = {
     **{f"{name}_HOST": f"{name.lower().replace('_', '-')}.example.com" for name in ("RATE_LIMIT", "OTEL", "ZIPKIN")},
     **{"RATE_LIMIT_PORT": "8081", "OTEL_PORT": "4317", "ZIPKIN_PORT": "9411", "METRICS_PORT": "9902"},
@@ -22,23 +22,20 @@ WITH_KEY = {"upstreams", "failover", "teams", "team-models", "team-money", "allo
 
 
 def documented_files() -> dict[str, str]:
-    """The docs' YAML blocks whose first line is a comment with a file's name."""
+    """The files of envoy/recipes/ by their names, and the docs' YAML blocks by the comment in their first line."""
     pages = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
-    return {name: text for text, name in re.findall(r"```yaml\n(# (\S+\.yaml)\n.*?)```", pages, re.S)}
+    blocks = {name: text for text, name in re.findall(r"```yaml\n(# ([^\n]+)\n.*?)```", pages, re.S)}
+    return blocks | {file.name: file.read_text(encoding="utf-8") for file in RECIPE_FOLDER.glob("*.yaml")}
 
 
 def configurations() -> dict[str, str]:
     """By the name of the overlay's file."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in documented_files().items():
-            Path(folder, name).write_text(text, encoding="utf-8")
-        recipes = [
-            file for file in Path(folder).iterdir() if configure.read(file).keys() <= {"include", *configure.PARTS}
-        ]
-        plain = {}
-        for file in (*recipes, *(configure.ENVOY_FOLDER / "overlays").glob("*.yaml")):
-            overlays = ["operator-key"] * (file.stem in WITH_KEY) + [str(file)]
-            values = {**EXAMPLES, **OWN_EXAMPLES.get(file.stem, {}), "FILTER_FOLDER": folder}
-            config = configure.build(configure.ENVOY_FOLDER / "envoy.yaml", overlays, values)
-            plain[file.name] = configure.dump(config).replace(folder, "/etc/toolgate")
-        return plain
+    parts = {"include", *configure.PARTS}
+    recipes = [file for file in RECIPE_FOLDER.glob("*.yaml") if configure.read(file).keys() <= parts]
+    plain = {}
+    for file in (*recipes, *(configure.ENVOY_FOLDER / "overlays").glob("*.yaml")):
+        overlays = ["operator-key"] * (file.stem in WITH_KEY) + [str(file)]
+        values = {**EXAMPLES, **OWN_EXAMPLES.get(file.stem, {}), "FILTER_FOLDER": str(RECIPE_FOLDER)}
+        config = configure.build(configure.ENVOY_FOLDER / "envoy.yaml", overlays, values)
+        plain[file.name] = configure.dump(config).replace(str(RECIPE_FOLDER), "/etc/toolgate")
+    return plain

@@ -46,7 +46,7 @@ spec:
     - name: toolgate
       code:
         type: Image
-        image: {url: "registry.example.com/toolgate:0.2.0"}
+        image: {url: "registry.example.com/toolgate:0.3.0"}
       failOpen: false
       config:
         hosts: [llm.example.com]

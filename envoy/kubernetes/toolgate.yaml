@@ -1,4 +1,10 @@
 # Envoy with the filter, for a cluster with no mesh. Clients call http://toolgate.toolgate, with their own keys.
+#
+# It runs two pods, each with two workers in 1 GiB, under the `restricted` pod security standard. The variables are in
+# kustomization.yaml, and keys go in the optional secret `toolgate`. A stopping pod gives the Service 5 s to drop it,
+# which needs Kubernetes 1.30, and running requests the rest of 10 minutes.
+#
+# This folder uses the same namespace and names as ../istio/gateway/: apply one or the other.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -45,7 +51,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: toolgate}
       containers:
         - name: envoy
-          image: registry.example.com/envoy-toolgate:0.2.0
+          image: registry.example.com/envoy-toolgate:0.3.0
           # The memory budgets are for two workers.
           args: [--concurrency, "2"]
           envFrom:

@@ -1,4 +1,12 @@
 # bedrock.yaml, with each request signed for AWS_REGION. Envoy finds AWS credentials as the AWS SDKs do.
+#
+# Two other routes to Claude start from this overlay, or with an API key from operator-key.yaml. Neither has been run.
+#
+#   Bedrock Mantle          UPSTREAM=https://bedrock-mantle.REGION.api.aws/anthropic
+#                           Set `service_name: bedrock-mantle`. Ids look like anthropic.claude-opus-5-5.
+#   Claude Platform on AWS  UPSTREAM=https://aws-external-anthropic.REGION.api.aws
+#                           Set `service_name: aws-external-anthropic`, and add anthropic-workspace-id in the host's
+#                           request_headers_to_add.
 include: [bedrock]
 
 envoy:

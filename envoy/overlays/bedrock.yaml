@@ -1,6 +1,8 @@
 # Amazon Bedrock, with a Bedrock API key from AWS_BEARER_TOKEN_BEDROCK in Envoy's environment.
 #
 #   UPSTREAM=https://bedrock-runtime.REGION.amazonaws.com/anthropic
+#
+# A model's id is an inference profile, such as global.anthropic.claude-sonnet-5-5.
 include: [operator-key]
 needs: [UPSTREAM]
 

@@ -1,5 +1,12 @@
 # Envoy checks each client's own key, and lets through only what is safe under a credential that clients share.
 # The overlays that add such a credential include this one.
+#
+# Only Messages, Chat Completions, Responses, token counts and the model list are routed. Of a client's headers, only
+# content headers, user-agent, trace context and anthropic-* go upstream, so a browser's Origin does not. Of anthropic-*,
+# those that end in -id or -key stay behind, as they could choose who is billed. Replies lose the cookies and the ids of
+# the operator's organization and workspace.
+#
+# Envoy warns at start that its api_key_auth filter is a work in progress, and outside its security team's scope.
 clients:
   http_filters:
     # After toolgate, so that a refusal reaches the client in its own dialect.

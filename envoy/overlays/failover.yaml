@@ -1,5 +1,10 @@
 # When the default upstream is down or at a limit, Envoy's next try goes to FAILOVER, which is a name in UPSTREAMS.
 # A retry has the same body, so it passes a second toolgate that fits it to that upstream, and counts nothing.
+#
+# Retries take turns between the two, after a failed connection, a 429, 500, 502, 503 or 529. That is before any of the
+# reply has come, so streams fail over too. FAILOVER gets the model's id from its `model_ids`, and has `models: []` if
+# it only stands by. The log, the counters and the cost are those of the upstream that answered, which the reply names
+# in x-toolgate-upstream. Every request and re-ask tries the default upstream first, which cannot be Vertex AI.
 include: [client-keys]
 needs: [UPSTREAMS, FAILOVER]
 

@@ -1,5 +1,5 @@
 # Takes the operator's key from key.yaml in KEY_FOLDER, and again whenever a file is moved into that folder.
-# List it after the overlay whose key it replaces. docs/recipes.md shows the file.
+# List it after the overlay whose key it replaces. ../recipes/key.yaml shows the file.
 include: [operator-key]
 
 envoy:

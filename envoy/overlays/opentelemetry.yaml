@@ -1,6 +1,12 @@
 # Sends traces and metrics to an OpenTelemetry collector at OTEL_HOST and OTEL_PORT, by OTLP over gRPC, without TLS.
 # The names are those of the OpenTelemetry semantic conventions for generative AI. It needs Envoy 1.40.
 # scripts/configure adds the fields that are read here with FILTER_STATE to the setting `filter_state`.
+#
+# A request's span has gen_ai.operation.name, gen_ai.request.model, error.type, and under gen_ai.usage the tokens of all
+# attempts, unless its connection broke. gen_ai.provider.name is set only for Anthropic, OpenAI, Bedrock and Vertex AI.
+# Each re-ask is a child span, whether or not the client sent `traceparent`. The histograms
+# gen_ai.server.request.duration and gen_ai.server.time_to_first_token are in seconds. This overlay does not go with
+# ../recipes/tracing.yaml.
 clients:
   tracing:
     provider: &tracer

@@ -1,4 +1,10 @@
 # Envoy sends upstream the operator's key, from ANTHROPIC_API_KEY in its environment. It does not start without one.
+#
+# The image does not start with an empty one either. For a Chat upstream the variable holds that vendor's key, which
+# scripts/configure sends as a bearer token, on routes with the `base_path`. ../envoy-operator-key.yaml does neither.
+#
+# For Bedrock Mantle or Claude Platform on AWS with an API key, start from this overlay: bedrock-sigv4.yaml has the
+# details.
 include: [client-keys]
 
 envoy:

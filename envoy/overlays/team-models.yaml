@@ -1,4 +1,4 @@
-# Each team may use only the models that your own overlay lists for it: docs/recipes.md shows one.
+# Each team may use only the models that your own overlay lists for it: ../recipes/allowed-models.yaml is one.
 include: [teams]
 
 clients:

@@ -1,4 +1,7 @@
 # Gives each team a budget of money beside that of tokens. Only models with `prices` in their rows cost anything.
+#
+# For other models Envoy warns of an invalid `hits_addend`. The budget's key is team_microdollars: see
+# ../recipes/ratelimit.yaml.
 include: [teams]
 
 host:

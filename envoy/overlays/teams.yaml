@@ -1,7 +1,14 @@
 # Each client in CLIENT_KEYS is a team, with a budget of tokens, counters of its own, and its name in a JSON log.
-# The budgets are kept by Envoy's rate limit service at RATE_LIMIT_HOST and RATE_LIMIT_PORT: docs/recipes.md shows its
-# configuration.
+# The budgets are kept by Envoy's rate limit service at RATE_LIMIT_HOST and RATE_LIMIT_PORT: ../recipes/ratelimit.yaml
+# is its configuration.
 # scripts/configure adds the fields that are read here to the setting `filter_state`.
+#
+# A request is charged when it ends, for its input, cache reads and writes, and output, re-asks included. So requests
+# that are already running can overshoot. A client that leaves is charged an estimate of its input and of what had
+# streamed. If you edit the result, keep `total` in `filter_state`: without it nothing is charged.
+#
+# The counters are envoy_team_input_tokens, and the same for output, cache_read and cache_write, by team and model. On
+# Envoy 1.36, use ../recipes/no-team-counters.yaml. The log has `team`, and toolgate's fields as strings.
 include: [client-keys]
 
 clients:
@@ -24,7 +31,7 @@ clients:
         "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
         domain: toolgate
         timeout: 1s
-        # Nothing is spent unchecked: while the service is down, requests get a 503.
+        # Nothing is spent unchecked: while the service is down, requests get a 503. `false` lets them through.
         failure_mode_deny: true
         status_on_error: {code: ServiceUnavailable}
         rate_limit_service:

@@ -2,6 +2,8 @@
 # account's access token from the metadata server. Needs Envoy 1.39 or later.
 #
 #   UPSTREAM=https://aiplatform.googleapis.com GCE_METADATA_HOST=metadata.google.internal
+#
+# vertex.yaml has the other locations' hosts, and the models' ids.
 include: [vertex-routes]
 
 clients:

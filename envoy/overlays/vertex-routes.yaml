@@ -1,4 +1,12 @@
 # What vertex.yaml and vertex-metadata.yaml share: Vertex AI takes the model in the path, not in the body.
+#
+# Every request of an OpenAI client gets the anthropic-beta value web-search-2025-03-05, which Google asks for with a
+# search. A Messages client sends its own.
+#
+# For Claude on Google Cloud as Anthropic manages it, which has not been run, copy either overlay, `include` client-keys
+# in place of this file, and set
+#
+#   UPSTREAM=https://claude.googleapis.com/v1/projects/P/locations/global/workspaces/W/invoke
 include: [client-keys]
 needs: [UPSTREAM]
 

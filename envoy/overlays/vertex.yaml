@@ -2,6 +2,9 @@
 # which something else must keep fresh. On Google Cloud, vertex-metadata.yaml lets Envoy fetch it.
 #
 #   UPSTREAM=https://aiplatform.googleapis.com
+#
+# That host is for the location `global`. For `us` or `eu` it is aiplatform.LOCATION.rep.googleapis.com, and for a
+# region REGION-aiplatform.googleapis.com. A model's id is Anthropic's, before Claude 4.6 with @DATE.
 include: [vertex-routes, key-file]
 
 upstream:

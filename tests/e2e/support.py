@@ -150,7 +150,7 @@ def listens(port):
 
 
 def documented(file_name):
-    """The YAML block of the docs whose first line is a comment with this name."""
+    """The recipe of this name, or the YAML block of the docs whose first line is a comment with it."""
     return plain.documented_files()[file_name]
 
 

@@ -1,4 +1,4 @@
-"""Runs the blocks of docs/recipes.md and docs/envoy.md. Keys, teams and a shared Envoy have files of their own."""
+"""Runs envoy/recipes/ and the probe in docs/recipes.md. Keys, teams and a shared Envoy have files of their own."""
 
 import itertools
 import json

@@ -85,8 +85,8 @@ def envoy(shared_envoy, servers):
     return shared_envoy
 
 
-def test_the_manual_prints_the_same():
-    assert documented("In your HttpConnectionManager") == SNIPPET
+def test_the_recipe_with_the_reasons_is_the_same():
+    assert yaml.safe_load(documented("own-configuration.yaml")) == yaml.safe_load(SNIPPET)
 
 
 @pytest.mark.parametrize("path", ["/api/cars/models", "/models", "/v1/models"])

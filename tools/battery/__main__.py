@@ -1,6 +1,10 @@
 """Sends forced requests to a Messages or Chat endpoint, and counts how many got a valid call, and the right one.
 
 The key is read from ANTHROPIC_API_KEY, or with `--api chat` from OPENAI_API_KEY. The upstream bills every request.
+
+Without `--file` it sends its own 72 requests, written by a model, on which toolgate's prompts were tuned. To have a
+file's answers scored, write a line as {"request": {...}, "ground_truth": [{"TOOL": {"ARGUMENT": [VALUE, ...]}}]}. An
+argument with "" among its values may be left out.
 """
 
 import argparse

@@ -1,4 +1,7 @@
 # Clients call https://llm.example.com on the gateway of gateway.yaml, with their own keys.
+#
+# Istio prints a warning for every EnvoyFilter that is applied. Keep this one: without it a request over 1 MiB gets a
+# 413, and a broken promise is an empty 200. The route does not retry a 529.
 apiVersion: networking.istio.io/v1
 kind: Gateway
 metadata: {name: toolgate, namespace: toolgate}

@@ -1,5 +1,8 @@
 # Pods labelled `toolgate: enabled` call http://api.anthropic.com, and their sidecar adds TLS.
 # An application's own HTTPS is opaque to the sidecar, and so bypasses the filter.
+#
+# Istio prints a warning for every EnvoyFilter that is applied. Keep this one: without it a request over 1 MiB gets a
+# 413, and a broken promise is an empty 200. The route does not retry a 529.
 apiVersion: networking.istio.io/v1
 kind: ServiceEntry
 metadata: {name: anthropic, namespace: default}

@@ -7,7 +7,7 @@ spec:
     matchLabels: {toolgate: enabled}
   match:
     - {mode: CLIENT, ports: [{number: 80}]}
-  url: oci://registry.example.com/toolgate:0.2.0
+  url: oci://registry.example.com/toolgate:0.3.0
   # imagePullSecret: registry-login  # if the registry needs one
   failStrategy: FAIL_RELOAD
   pluginConfig:
