@@ -21,13 +21,12 @@ from tools import configure
 DEFAULT_OPTIONS = {"--log-level": "warn", "--component-log-level": "wasm:info", "--file-flush-interval-msec": "200"}
 # Both are zero once every reply has ended and has been sent.
 UNFINISHED = r"^http\.clients\.downstream_(rq_active|cx_tx_bytes_buffered)$"
-EXAMPLE = """
+EXAMPLE = r"""
 curl URL/v1/messages -H "x-api-key: KEY" -H 'anthropic-version: 2023-06-01' -H 'content-type: application/json' -d '{
-  "model": "claude-sonnet-5-5", "max_tokens": 1024,
-  "messages": [{"role": "user", "content": "Weather in Berlin?"}],
-  "tools": [{"name": "get_weather", "input_schema": {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}}],
-  "tool_choice": {"type": "tool", "name": "get_weather"}}'
-"""  # noqa: E501
+  "model": "claude-sonnet-5-5", "max_tokens": 1024, "tool_choice": {"type": "any"},
+  "messages": [{"role": "user", "content": "Order two. [mock: wrong 1 {\"qty\": \"2\"}]"}],
+  "tools": [{"name": "order", "input_schema": {"type": "object", "properties": {"qty": {"type": "integer"}}}}]}'
+"""
 
 
 def greet(url: str) -> None:

@@ -54,6 +54,7 @@ def test_the_readmes_request_works_after_make_run_and_ctrl_c_leaves_nothing(tmp_
     assert not any(map(listens, ports.values()))
     assert request.replace("10000", str(ports["PORT"])) in (tmp_path / "log").read_text()
     assert f"toolgate {VERSION}" in (tmp_path / "log").read_text()
+    assert (reply["content"][0]["input"], reply["toolgate"]["result"]) == ({"qty": 2}, "mended")
 
 
 def image_environment(upstream, version, **more):
