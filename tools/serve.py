@@ -24,7 +24,7 @@ UNFINISHED = r"^http\.clients\.downstream_(rq_active|cx_tx_bytes_buffered)$"
 EXAMPLE = r"""
 curl URL/v1/messages -H "x-api-key: KEY" -H 'anthropic-version: 2023-06-01' -H 'content-type: application/json' -d '{
   "model": "claude-sonnet-5-5", "max_tokens": 1024, "tool_choice": {"type": "any"},
-  "messages": [{"role": "user", "content": "Order two. [mock: wrong 1 {\"qty\": \"2\"}]"}],
+  "messages": [{"role": "user", "content": "Order two. [stand-in: wrong 1 {\"qty\": \"2\"}]"}],
   "tools": [{"name": "order", "input_schema": {"type": "object", "properties": {"qty": {"type": "integer"}}}}]}'
 """
 

@@ -39,7 +39,6 @@ struct List<'o> {
 
 impl List<'_> {
     /// Where the next entry is to be written.
-
     fn next(&mut self) -> &mut String {
         if !std::mem::take(&mut self.is_empty) {
             self.out.push(',');
@@ -50,7 +49,6 @@ impl List<'_> {
 
 impl Object<'_> {
     /// Adds a member under one of the program's own keys, which need no escaping.
-
     pub fn field(&mut self, key: &'static str, value: impl Encode) {
         value.encode(self.key(key));
     }

@@ -22,7 +22,7 @@ from support import (
     stall_until,
 )
 
-from tools import rig
+from tools import configure, rig
 from tools.mock import wire
 from tools.mock.server import Answer
 
@@ -152,3 +152,20 @@ def test_a_mistyped_setting_stops_the_load(version, upstream):
     named = "forcing.atempts: no such setting. Valid ones: rewrite, attempts"
     with pytest.raises(rig.StartError, match=named), rig.run(config, version):
         pass
+
+
+def test_the_file_of_version_0_2_0_works_with_this_filter(version, upstream):
+    ports = {"PORT": str(rig.free_port()), "ADMIN_PORT": str(rig.free_port())}
+    values = {**ports, "UPSTREAM": f"http://127.0.0.1:{upstream.port}", "WASM": str(rig.WASM)}
+    with rig.run(configure.build(rig.ROOT / "tests/samples/envoy-0.2.0.yaml", [], values), version) as envoy:
+        for path in PATHS:
+            for stream in (False, True):
+                assert post(envoy, path, sample(path, "[stand-in: ignore 2]", stream=stream)).has_call
+            assert_error(post(envoy, path, sample(path, "[stand-in: ignore 3]")), path, 422)
+        eventually(lambda: envoy.counters().get('toolgate_promises_total{result="corrected"}') == 6)
+        eventually(lambda: 'toolgate_first_token_milliseconds_count{model="' in envoy.admin("/stats/prometheus"))
+
+
+def test_the_filter_stays_small():
+    """Envoy compiles all of it when it starts."""
+    assert rig.WASM.stat().st_size <= 2_400_000

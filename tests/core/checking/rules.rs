@@ -243,3 +243,29 @@ fn what_cannot_be_checked_fails_no_value_wherever_it_stands() {
         (r#"{"required":"a","prefixItems":{"a":false},"patternProperties":[false]}"#, r#"[{"b":1}, [1]]"#, "[]"),
     ]);
 }
+
+/// An object whose keys follow `properties` is checked in one walk.
+#[test]
+fn the_order_of_keys_changes_no_verdict() {
+    let closed = r#""additionalProperties":false,"properties":{"a":{"minimum":1},"b":{},"c":{"const":1}}"#;
+    assert_rules(&[
+        (
+            &format!(r#"{{{closed},"required":["c"]}}"#),
+            r#"[{"c":1},{"a":1,"c":1},{"c":1,"a":1},{"a":1,"b":0,"\u0063":1}]"#,
+            r#"[{},{"a":1,"b":1},{"a":0,"c":1},{"b":0,"c":2},{"c":1,"d":1},{"c":1,"c":2},{"c":1,"a":0}]"#,
+        ),
+        (&format!(r#"{{{closed},"required":["a","z"]}}"#), "[]", r#"[{"a":1},{"a":1,"b":1,"c":1}]"#),
+        (&format!(r#"{{"required":["a"],{closed},"required":["b"]}}"#), r#"[{"a":1,"b":1}]"#, r#"[{"a":1},{"b":1}]"#),
+        (r#"{"properties":{"a":{"const":1},"a":{"const":2}}}"#, r#"[{"a":2}]"#, r#"[{"a":1}]"#),
+        (
+            r#"{"properties":{"a":{}},"patternProperties":{"^a":false},"additionalProperties":false}"#,
+            "[{}]",
+            r#"[{"a":1}]"#,
+        ),
+        (
+            r#"{"properties":{"a":{"required":true},"b":{}},"unevaluatedProperties":false}"#,
+            r#"[{"a":1}]"#,
+            r#"[{"b":1}]"#,
+        ),
+    ]);
+}
