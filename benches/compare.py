@@ -1,4 +1,4 @@
-"""Measures toolgate, bare Envoy and the peers side by side, and prints the tables of docs/measurements.md."""
+"""Measures toolgate, bare Envoy and the peers side by side, and prints tables of the results."""
 
 import argparse
 import asyncio
@@ -158,11 +158,10 @@ def draw_chart(results: list[Result], file: Path) -> None:
 async def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--no-peers", action="store_true", help="leave out LiteLLM and TensorZero")
-    parser.add_argument("--only", nargs="+", metavar="TEXT", help="measure only the CPU of workloads named with these")
+    parser.add_argument("--only", nargs="+", metavar="TEXT", help="measure only the CPU of these workloads")
     parser.add_argument("--chart", type=Path, help="write a chart of the Chat rows to this SVG file")
     options = parser.parse_args()
-    wanted = [text.lower() for text in options.only or [""]]
-    chosen = [it for it in workloads.all_workloads() if any(text in it.name.lower() for text in wanted)]
+    chosen = workloads.named(options.only or [""])
     if not chosen:
         parser.error(f"the workloads are: {'; '.join(dict.fromkeys(it.name for it in workloads.all_workloads()))}")
     starters = [gateways.bare, gateways.toolgate, gateways.shipped, *([] if options.no_peers else gateways.PEERS)]

@@ -111,6 +111,15 @@ def unforced_checks() -> Iterator[Workload]:
             yield Workload(f"Unforced check, {dialect}", path, body, model=model)
 
 
+def named(texts: list[str]) -> list[Workload]:
+    """For each text, the workloads of that name or, if there are none, all that have it in theirs."""
+    workloads = list(all_workloads())
+    names = {workload.name.lower() for workload in workloads}
+    wanted = {text.lower() for text in texts}
+    chosen = (names & wanted) | {name for name in names for part in wanted - names if part in name}
+    return [workload for workload in workloads if workload.name.lower() in chosen]
+
+
 def with_image(size: int) -> Json:
     request = conversation(CHAT, KB)
     data = base64.b64encode(b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(size * 3 // 4)).decode()

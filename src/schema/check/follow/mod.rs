@@ -12,7 +12,10 @@ use super::{
     checker::{Checker, Rules},
     schemas::Schema,
 };
-use crate::{json::Document, limits};
+use crate::{
+    json::{Document, Text},
+    limits,
+};
 use place::{Container, Place};
 use scan::{Run, Skip};
 
@@ -173,7 +176,7 @@ impl<'s> Position<'s> {
     }
 
     fn key(&mut self, json: &str, checker: &mut Checker<'s, '_>) -> Option<State> {
-        self.place = self.open.last_mut()?.member(&Document::parse(json).ok()?.root().string().ok()?, checker)?;
+        self.place = self.open.last_mut()?.member(&Text::at_start_of(json)?.0.decode(), checker)?;
         self.at += json.len();
         Some(State::Before(Expected::Colon))
     }

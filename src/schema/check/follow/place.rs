@@ -10,6 +10,7 @@ use crate::{
     },
 };
 use std::collections::BTreeSet;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// The schemas that a value at this place must all keep.
 pub struct Place<'s> {
@@ -23,7 +24,8 @@ pub struct Container<'s> {
     /// Its schemas, with their references and combinations written out.
     own: Place<'s>,
     count: usize,
-    keys: BTreeSet<String>,
+    /// Digests of the keys so far.
+    keys: BTreeSet<u64>,
 }
 
 /// The keywords under which one entry can be valid alone, and not beside the others.
@@ -118,7 +120,7 @@ impl<'s> Container<'s> {
     pub fn member(&mut self, key: &str, checker: &mut Checker<'s, '_>) -> Option<Place<'s>> {
         let (mut schemas, mut lists_others, mut is_described) = (Vec::new(), false, false);
         for schema in &self.own.schemas {
-            let properties = checker.get(*schema, "properties").filter(|listed| listed.children().next().is_some());
+            let properties = checker.get(*schema, "properties").filter(|listed| listed.width() > 0);
             let declared = properties.and_then(|listed| checker.get(listed, key));
             let applies = declared.or_else(|| checker.get(*schema, "additionalProperties"));
             lists_others |= properties.is_some();
@@ -126,7 +128,7 @@ impl<'s> Container<'s> {
             schemas.extend(applies);
         }
         self.count += 1;
-        let is_sure = (is_described || !lists_others) && self.keys.insert(key.into());
+        let is_sure = (is_described || !lists_others) && self.keys.insert(xxh3_64(key.as_bytes()));
         is_sure.then_some(Place { schemas, draft: self.own.draft })
     }
 
@@ -156,7 +158,7 @@ impl<'s> Container<'s> {
                 checker.get(*schema, "required").filter(|_| self.is_object).into_iter().flat_map(Node::children);
             required.all(|key| {
                 checker.allowance.spend_on_text(key.raw().len());
-                key.string().is_ok_and(|key| self.keys.contains(&*key))
+                key.as_string().is_some_and(|key| self.keys.contains(&xxh3_64(key.as_bytes())))
             })
         };
         self.count >= least && self.own.schemas.iter().all(has_required)
@@ -166,7 +168,7 @@ impl<'s> Container<'s> {
 /// Whether the schema's `type`, or that of the one it refers to, leaves room for this type.
 fn may_take<'s>(schema: Node<'s>, kind: Type, checker: &mut Checker<'s, '_>) -> bool {
     let target = checker.get(schema, "$ref").and_then(|it| checker.schema.references.follow(it, checker.allowance));
-    let types = [schema].into_iter().chain(target).filter_map(|schema| checker.get(schema, "type")).collect::<Vec<_>>();
-    let lists_it = |types: &Node| types.one_or_many().take(Type::ALL.len()).any(|name| Type::named(name) == Some(kind));
-    schema.raw() != "false" && types.iter().all(lists_it)
+    let lists_it = |types: Node| types.one_or_many().take(Type::ALL.len()).any(|name| Type::named(name) == Some(kind));
+    schema.raw() != "false"
+        && [schema].into_iter().chain(target).filter_map(|schema| checker.get(schema, "type")).all(lists_it)
 }
