@@ -4,7 +4,7 @@ export WASM := $(CURDIR)/target/wasm32-unknown-unknown/release/toolgate.wasm
 # Each recipe that needs Python packages begins with this.
 PYTHON_ENV := bin=$$(scripts/venv tests/requirements.txt) && PATH=$$bin:$$PATH
 
-.PHONY: wasm run test lint test-core test-e2e test-agents test-clients test-meshes test-servers battery bench soak fuzz dist
+.PHONY: wasm run test test-all lint test-core test-e2e test-agents test-clients test-meshes test-servers battery bench soak fuzz dist
 
 wasm:
 	$(CARGO) build --locked --release $(TARGET)
@@ -12,7 +12,11 @@ wasm:
 run: wasm
 	@scripts/run
 
-test: lint test-core test-e2e
+test: lint test-core wasm
+	$(PYTHON_ENV) && pytest -m main
+
+test-all: wasm
+	$(PYTHON_ENV) && pytest -m 'not (main or agents or meshes or servers)'
 
 lint:
 	$(CARGO) fmt --check

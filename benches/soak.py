@@ -1,4 +1,8 @@
-"""Sends mixed requests through envoy/envoy.yaml on two workers, a tenth of them with faults, and judges every reply."""
+"""Sends mixed requests through envoy/envoy.yaml on two workers, a tenth of them with faults, and judges every reply.
+
+One request in 199 is heavy, and is held open for two seconds: an event of 5 MB, a request of 10 MB, a schema of 10,000
+properties, or 2,000 strict tools.
+"""
 
 import argparse
 import asyncio

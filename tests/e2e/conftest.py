@@ -12,6 +12,16 @@ os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false", 
 # LiteLLM would otherwise fetch its tables when it is imported.
 os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True")
 
+# `make test` runs these files on the newest Envoy. They share a few Envoys, and so are quick.
+MAIN = {"anthropic_sdk", "openai_sdk", "frameworks", "neutral_alias", "promises", "every_call", "chat_upstream"}
+MAIN |= {"properties", "metrics", "configure", "entry_points", "links", "mock", "chat_mock", "mock_values"}
+
+
+def pytest_itemcollected(item):
+    version = item.callspec.params.get("version") if hasattr(item, "callspec") else None
+    if item.path.stem.removeprefix("test_") in MAIN and version != rig.OLDEST:
+        item.add_marker("main")
+
 
 @pytest.fixture(scope="session", params=[rig.OLDEST, rig.NEWEST])
 def version(request):
