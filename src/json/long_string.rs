@@ -29,10 +29,9 @@ pub fn end(json: &[u8], quote: usize) -> Option<(usize, Escapes)> {
     long_end(json, at)
 }
 
-/// Passes over the bytes that stand for themselves, and then over base64 in long strides.
+/// Passes over the bytes that stand for themselves, in longer strides once the string has shown itself to be long.
 #[inline(never)]
 fn long_end(json: &[u8], start: usize) -> Option<(usize, Escapes)> {
-    const STRIDE: usize = 8 * BLOCK;
     let mut at = start;
     while let Some(bytes) = json.get(at..)?.first_chunk() {
         let found = special(u8x16::new(*bytes)).to_bitmask();
@@ -40,9 +39,11 @@ fn long_end(json: &[u8], start: usize) -> Option<(usize, Escapes)> {
         if found != 0 {
             break;
         }
-        if at - start == STRIDE {
-            at +=
-                STRIDE * json.get(at..)?.as_chunks::<STRIDE>().0.iter().take_while(|run| is_like_base64(*run)).count();
+        if at - start == 2 * BLOCK {
+            // Base64 has nothing below the quote, not even a space.
+            at += plain_strides::<{ 8 * BLOCK }>(json.get(at..)?, 0, b'"');
+            // Flipping one bit makes a quote 0x20, and keeps control characters below that.
+            at += plain_strides::<BLOCK>(json.get(at..)?, b'"' ^ 0x20, 0x20);
         }
     }
     at += json.get(at..)?.iter().take_while(|byte| !is_special(**byte)).count();
@@ -52,12 +53,15 @@ fn long_end(json: &[u8], start: usize) -> Option<(usize, Escapes)> {
     }
 }
 
-/// Whether all bytes lie above the quote, and none is a backslash. That rules out spaces too, but is far cheaper than
-/// finding the [`special`] ones.
+/// The length of the first strides that have no backslash, and whose bytes all lie above `floor` once `flip` has been
+/// applied. Only the least byte needs a test, which is far cheaper than finding the [`special`] ones.
 #[inline(always)]
-fn is_like_base64(run: &[u8]) -> bool {
-    let least = |flip: u8| vectors(run).fold(u8x16::splat(u8::MAX), |least, it| least.min(it ^ u8x16::splat(flip)));
-    !(equal(least(0).max(u8x16::splat(b'"')), b'"') | equal(least(b'\\'), 0)).any()
+fn plain_strides<const STRIDE: usize>(text: &[u8], flip: u8, floor: u8) -> usize {
+    let is_plain = |stride: &&[u8; STRIDE]| {
+        let least = |flip| vectors(*stride).fold(u8x16::splat(u8::MAX), |least, it| least.min(it ^ u8x16::splat(flip)));
+        !(equal(least(flip).max(u8x16::splat(floor)), floor) | equal(least(b'\\'), 0)).any()
+    };
+    STRIDE * text.as_chunks().0.iter().take_while(is_plain).count()
 }
 
 /// Goes on from `at`, which is not inside an escape. Each mask has a bit for each byte of a block.

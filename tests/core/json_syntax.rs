@@ -79,9 +79,10 @@ fn arguments_are_decoded_exactly() {
 fn no_byte_hides_in_a_long_plain_string() {
     let proxy = Proxy::default();
     for (byte, before) in
-        (0..128).flat_map(|byte| [7, 70, 511, 512, 700, 1023, 1024].map(|before| (char::from(byte), before)))
+        (0..128).flat_map(|byte| [7, 70, 127, 128, 639, 640, 700].map(|before| (char::from(byte), before)))
     {
-        let content = format!("{}{byte}{}", "A".repeat(before), "A".repeat(1100));
+        let letter = if before % 2 == 0 { "A" } else { " " };
+        let content = format!("x{}{byte}{}", letter.repeat(before - 1), "A".repeat(1100));
         let body = format!(r#"{{"model":"m","messages":[{{"role":"user","content":"{content}"}}]}}"#);
         let played = proxy.play(Message::post(CHAT, &*body), &[whole(&reply(&[]))]);
         assert_eq!(played.sent.is_empty(), serde_json::from_str::<Value>(&body).is_err(), "{byte:?} after {before}");
