@@ -50,12 +50,10 @@ class Anthropic(Upstream):
 class Local(Upstream):
     """The mock, as the Chat server of each upstreams.yaml.example."""
 
-    def __init__(self):
-        super().__init__()
-        add_host("vllm.example.com", self.server_address[0])
+    ADDRESS = "127.0.0.4"
 
     def server_bind(self):
-        self.server_address = ("127.0.0.4", 8000)
+        self.server_address = (self.ADDRESS, 8000)
         super().server_bind()
 
 
@@ -139,6 +137,8 @@ class Sandbox(contextlib.ExitStack):
 
 class Cluster(Sandbox):
     def start_api_server(self):
+        # A running Envoy does not find a name that is added later.
+        add_host("vllm.example.com", Local.ADDRESS)
         self.start("etcd", ["etcd", "--data-dir=etcd"], 2379)
         certificate, key = self.certificate("localhost")
         options = {

@@ -75,7 +75,8 @@ def test_the_real_rate_limit_service_keeps_the_teams_budgets(cluster, monkeypatc
             cluster.wait(lambda team=team: cluster.spent(team) == billed(cluster.upstream))
 
         # `search` has a larger budget of its own.
-        usual = yaml.safe_load(budgets.read_text())["descriptors"][-1]["rate_limit"]["requests_per_unit"]
+        limits = yaml.safe_load(budgets.read_text())["descriptors"]
+        (usual,) = (it["rate_limit"]["requests_per_unit"] for it in limits if it["key"] == "team" and "value" not in it)
         for counter in cluster.redis("keys", "*"):
             cluster.redis("incrby", counter, usual)
         for path in PATHS:
