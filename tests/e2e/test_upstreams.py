@@ -227,6 +227,14 @@ def test_a_configuration_that_would_leak_or_misroute_is_refused(tmp_path, monkey
     assert "sk-secret" not in str(refusal.value)
 
 
+def test_an_entry_works_as_people_type_it():
+    entry = (
+        "\ufeffa:\r\n  URL: http://a/v1/\r\n  Models: x*\r\n  API: Chat\r\n  key_variable: A\r\n  overlays: null\r\n"
+    )
+    clusters = rig.shipped("http://127.0.0.1", "operator-key", UPSTREAMS=entry)["static_resources"]["clusters"]
+    assert [cluster["name"] for cluster in clusters if "Bearer" in str(cluster)] == ["upstream-a"]
+
+
 PRICES = {"prices": {"input": 3, "output": 15}}
 SETTINGS = json.dumps({"models": {MODEL: PRICES, ON_AWS: {"prices": {"input": 4, "output": 20}}}})
 

@@ -53,7 +53,7 @@ def build(file: Path, overlay_names: Sequence[str], environment: Environment) ->
     settled = settings.settle(config, unchanged_settings)
     several.check(config, settled)
     upstream = settled.get("upstream")
-    if isinstance(upstream, dict) and upstream.get("api") == "chat":
+    if isinstance(upstream, dict) and str(upstream.get("api")).strip().lower() == "chat":
         route_base_path(config, str(upstream.get("base_path", "/v1")))
         if key_header(config) == "x-api-key" and shipped("operator-key") in applied:
             apply_all(config, ["bearer-key"], values, applied)
