@@ -1,9 +1,11 @@
 """Runs a real Envoy on loopback, for the tests and the benchmarks."""
 
 import contextlib
+import errno
 import functools
 import json
 import os
+import random
 import re
 import socket
 import subprocess
@@ -53,8 +55,20 @@ class Envoy:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """A port for a program that is yet to start.
+
+    It is below the range that the kernel hands out, since Envoy takes seconds to bind it and any new socket could get
+    it first. It is drawn at random, so that test processes that run side by side seldom draw the same.
+    """
+    while True:
+        port = random.SystemRandom().randrange(20_000, 32_768)
+        try:
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            return port
 
 
 @functools.cache
